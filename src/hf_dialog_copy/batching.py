@@ -1,0 +1,131 @@
+"""Conversations and cases as tensors, the same way in training and in generation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .configuration import DialogConfig
+from .dialogue import Turn
+from .tokenization import END_ID, PAD_ID, ExtendedVocabulary
+from .words import Blank, split_words
+
+IGNORED = -100  # the label of a position that adds no loss
+_AMPLE_WORD_LENGTH = 50  # characters: text beyond this many for each word read is not even split
+
+
+class EncodedTurn(NamedTuple):
+    role: int
+    ids: tuple[int, ...]
+
+
+Passage = list[EncodedTurn]  # a context, or one case
+
+
+class Row(NamedTuple):
+    """One conversation with its cases, and the ids given to their unknown words."""
+
+    context: Passage
+    cases: list[Passage]
+    vocabulary: ExtendedVocabulary
+
+
+@dataclass
+class Passages:
+    """A batch's contexts, or its cases. A turn that several rows share is held once.
+
+    Sizes: W words in U distinct turns; B rows of up to P passages, T turns each, N words in all.
+    """
+
+    words: Tensor  # [W] ids, turn after turn
+    lengths: Tensor  # [U] words in each turn
+    roles: Tensor  # [U]
+    turn_index: Tensor  # [B, P, T] into the U turns; -1 is padding
+    word_index: Tensor  # [B, N] into the W words; -1 is padding
+    word_turn: Tensor  # [B, N] which of the row's P * T turns holds the word
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Passage]]) -> Self:
+        turns = list(dict.fromkeys(turn for row in rows for passage in row for turn in passage))
+        turns = turns or [EncodedTurn(0, (END_ID,))]  # an encoder needs something to run on
+        number = {turn: index for index, turn in enumerate(turns)}
+        lengths = [len(turn.ids) for turn in turns]
+        starts = [0, *accumulate(lengths)]
+
+        width = max(1, *map(len, rows))
+        depth = max((len(passage) for row in rows for passage in row), default=1)
+        turn_index = np.full((len(rows), width, depth), -1)
+        word_index: list[list[int]] = [[] for _ in rows]
+        word_turn: list[list[int]] = [[] for _ in rows]
+        for b, row in enumerate(rows):
+            for p, passage in enumerate(row):
+                for t, turn in enumerate(passage):
+                    turn_index[b, p, t] = u = number[turn]
+                    word_index[b] += range(starts[u], starts[u + 1])
+                    word_turn[b] += [p * depth + t] * lengths[u]
+        return cls(
+            words=torch.tensor(list(chain.from_iterable(turn.ids for turn in turns))),
+            lengths=torch.tensor(lengths),
+            roles=torch.tensor([turn.role for turn in turns]),
+            turn_index=torch.from_numpy(turn_index),
+            word_index=padded(word_index, -1),
+            word_turn=padded(word_turn, 0),
+        )
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        return type(self)(*(getattr(self, f.name).to(*args, **kwargs) for f in fields(self)))
+
+
+def padded(rows: Sequence[Sequence[int]], value: int = PAD_ID) -> Tensor:
+    table = np.full((len(rows), max(1, *map(len, rows))), value, dtype=np.int64)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(table)
+
+
+@lru_cache(maxsize=1024)  # the examples of one dialogue share most of their turns
+def _words_read(text: str, limit: int) -> list[str]:
+    reach = limit * _AMPLE_WORD_LENGTH
+    if len(text) > 2 * reach:
+        text = f"{text[:reach]} {text[-reach:]}"
+    words = [word for word in split_words(text) if word.strip() != Blank.OMITTED.strip()]
+    if len(words) > limit:
+        words[limit // 2 : len(words) - limit // 2] = []
+    return words
+
+
+def encode_row(
+    context: Sequence[Turn],
+    cases: Sequence[Sequence[Turn]],
+    vocabulary: dict[str, int],
+    config: DialogConfig,
+) -> Row:
+    extended = ExtendedVocabulary(vocabulary)
+
+    def encode(turns: Sequence[Turn], limit: int) -> Passage:
+        return [
+            EncodedTurn(
+                config.roles.index(turn.role),
+                (*extended.encode(_words_read(turn.content, config.max_turn_words)), END_ID),
+            )
+            for turn in turns[-limit:]
+        ]
+
+    return Row(
+        encode(context, config.max_turns),
+        [encode(case, config.case_turns + 1) for case in cases],
+        extended,
+    )
+
+
+def sources_of(rows: Sequence[Row]) -> dict[str, Passages]:
+    """The `context` and `cases` arguments of a model."""
+    return {
+        "context": Passages.of([[row.context] for row in rows]),
+        "cases": Passages.of([row.cases for row in rows]),
+    }

@@ -1,0 +1,41 @@
+"""Flags that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from ..dataset_scripts import FORMATS
+
+Settings = TypeVar("Settings")
+
+_COLUMNS = {
+    "id": "the conversation's id, or `none`",
+    "role": "the speaker",
+    "text": "the message",
+    "order": "a turn number or time to sort by, or `none`",
+    "act": "the dialogue act",
+    "context": "the context, where a row is one exchange",
+    "reply": "the reply, where a row is one exchange",
+}
+
+
+def add_data_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a file, folder, zip archive or Hub dataset id"
+    )
+    group = parser.add_argument_group("reading DATA, where it cannot be told")
+    group.add_argument("--format", choices=FORMATS, help="its layout")
+    group.add_argument("--encoding", help="its text encoding, such as cp1252 or gb18030")
+    group.add_argument(
+        "--reply-role",
+        metavar="NAME[,NAME...]",
+        help="the speaker to learn (default: the agent, or the judge)",
+    )
+    for field, holds in _COLUMNS.items():
+        group.add_argument(f"--{field}-column", metavar="NAME", help=f"the column with {holds}")
+
+
+def from_flags(kind: type[Settings], args: Namespace) -> Settings:
+    """The dataclass whose fields are named like the flags."""
+    dataclass: Any = kind
+    return kind(**{field.name: getattr(args, field.name) for field in fields(dataclass)})

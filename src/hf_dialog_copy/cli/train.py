@@ -1,0 +1,37 @@
+"""Train a model on past conversations."""
+
+from argparse import ArgumentParser, Namespace
+
+from ..dataset_scripts import ReadOptions
+from ..modeling import MODELS
+from ..retrieval import RETRIEVERS
+from ..training import PRESETS, TrainSettings, train
+from .flags import add_data_arguments, from_flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_data_arguments(parser)
+    add = parser.add_argument
+    add("--output", required=True, metavar="DIR", help="the model folder to write")
+    add("--validation", metavar="DATA", help="default: DATA's own split, or held-out dialogues")
+    add("--model", choices=MODELS, help="default: %(default)s")
+    add("--preset", choices=sorted({preset for _, preset in PRESETS}), help="default: %(default)s")
+    add("--num-cases", type=int, metavar="K", help="similar cases to read (default: %(default)s)")
+    add("--retriever", choices=RETRIEVERS, help="default: %(default)s")
+    add("--max-minutes", type=float, metavar="N", help="time limit of the training loop")
+    add("--max-steps", type=int, metavar="N", help="step limit, in place of the preset's epochs")
+    add("--seed", type=int, metavar="N", help="default: %(default)s")
+    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
+    add("--overwrite", action="store_true", help="replace the model in DIR once training is done")
+    add(
+        "--no-privacy",
+        dest="privacy",
+        action="store_false",
+        help="keep names, numbers and other details: replies can then leak them",
+    )
+    parser.set_defaults(**vars(TrainSettings()))
+
+
+def run(args: Namespace) -> None:
+    settings, options = from_flags(TrainSettings, args), from_flags(ReadOptions, args)
+    train(args.data, args.output, args.validation, settings, options)

@@ -1,0 +1,58 @@
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+from ..dialogue import ASSISTANT, USER
+from ..errors import InputError
+from ..tokenization import END_ID, PAD_ID
+
+FORMAT_VERSION = 1
+
+
+class DialogConfig(PreTrainedConfig):
+    """What every model needs in order to read a conversation.
+
+    Args:
+        roles: The speakers. The first is the one who replies, the second is the main other party.
+        max_turns: Turns of context that are read, counted from the latest.
+        max_turn_words: Words read of a turn. A longer one keeps its start and its end.
+        max_reply_words: Words learnt of a reply, and the default `max_new_tokens`.
+        num_cases: Similar cases to copy from. With 0 there is no horizontal copy.
+        case_turns: Turns of a case that are read before its reply.
+        retriever: The back end that searches the case bank.
+        privacy: Whether private details were kept out of the vocabulary, weights and case bank.
+    """
+
+    format_version: int = FORMAT_VERSION
+    vocab_size: int = 8000
+    roles: list[str] | tuple[str, ...] = (ASSISTANT, USER)
+    max_turns: int = 12
+    max_turn_words: int = 128
+    max_reply_words: int = 64
+    num_cases: int = 3
+    case_turns: int = 1
+    retriever: str = "bm25"
+    privacy: bool = True
+    pad_token_id: int | None = PAD_ID
+    eos_token_id: int | None = END_ID
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"This model has format version {self.format_version}, newer than this release "
+                f"reads ({FORMAT_VERSION}). Upgrade hf_dialog_copy."
+            )
+        self.roles = list(self.roles)
+        super().__post_init__(**kwargs)
+
+    @property
+    def reply_role(self) -> str:
+        return self.roles[0]
+
+    @property
+    def other_role(self) -> str:
+        return self.roles[1]
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing: a saved folder holds a stub that imports this package, not a copy of it."""

@@ -1,0 +1,21 @@
+"""Readers for transcripts and for the papers' corpora. Each is also a `datasets` builder."""
+
+from .cdd import CDD
+from .corpus import FORMATS, Corpus, Source, read_corpus, read_validation
+from .jddc import JDDC
+from .options import ReadOptions
+from .sgd import SGD
+from .transcripts import Transcripts
+
+__all__ = [
+    "CDD",
+    "FORMATS",
+    "JDDC",
+    "SGD",
+    "Corpus",
+    "ReadOptions",
+    "Source",
+    "Transcripts",
+    "read_corpus",
+    "read_validation",
+]

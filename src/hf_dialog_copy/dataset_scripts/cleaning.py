@@ -1,0 +1,78 @@
+"""What happens to the dialogues of every format once they are read."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, Dialogue, Turn, join_runs
+from ..errors import InputError
+from ..roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
+from .options import Notes
+
+
+def clean(
+    dialogues: Sequence[Dialogue], named: str | None, notes: Notes, preferred: str | None = None
+) -> tuple[list[Dialogue], str]:
+    """Tidy dialogues with ids, and the role that replies in them.
+
+    Args:
+        named: The speaker to learn, or several with commas between, as the user gave it.
+        preferred: The role to choose, if it speaks, when none is named.
+    """
+    speakers = Counter(usual_role(turn.role) for d in dialogues for turn in d.turns if turn.role)
+    replying = _replying_speakers(speakers, named, preferred)
+    reply_role = replying[0] if len(replying) == 1 and replying != ["system"] else ASSISTANT
+
+    cleaned = []
+    for number, dialogue in enumerate(dialogues, 1):
+        its_id = _plain_text(dialogue.id) or str(number)
+        messages = []
+        for speaker, text, act in dialogue.turns:
+            role, content = usual_role(speaker), _plain_text(text)
+            if not content or not role:
+                notes[f"messages skipped: no {'speaker' if content else 'text'}"] += 1
+            elif role in INSTRUCTION_ROLES and role not in replying:
+                notes[f"messages skipped: from the role {role!r}"] += 1
+            else:
+                messages.append(Turn(reply_role if role in replying else role, content, act))
+        turns = join_runs(messages)
+        notes["messages joined to the same speaker's message before"] += len(messages) - len(turns)
+        if any(len(turn.content) > MAX_MESSAGE_CHARACTERS for turn in turns):
+            raise InputError(
+                f"conversation {its_id!r} has a message over the limit of "
+                f"{MAX_MESSAGE_CHARACTERS:,} characters."
+            )
+        if turns:
+            cleaned.append(Dialogue(its_id, turns))
+        else:
+            notes["conversations skipped: no messages"] += 1
+    if not cleaned:
+        raise InputError("it is empty: none of its messages has any text.")
+    return cleaned, reply_role
+
+
+def _plain_text(text: str) -> str:
+    if not text.isascii():  # JSON can hold half of a surrogate pair, which nothing can save
+        text = text.encode(errors="replace").decode()
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
+
+
+def _replying_speakers(
+    speakers: Counter[str], named: str | None, preferred: str | None
+) -> list[str]:
+    found = ", ".join(f"{name!r} ({count:,})" for name, count in speakers.most_common(20))
+    if not speakers:
+        raise InputError("it is empty: there are no messages in it.")
+    if named:
+        names = [named] if usual_role(named) in speakers else named.split(",")
+        for name in names:
+            if usual_role(name) not in speakers:
+                raise InputError(f"--reply-role {name!r} never speaks. The speakers are {found}.")
+        return list(dict.fromkeys(map(usual_role, names)))
+    # Some corpora call the agent "system", and then have just one other speaker.
+    for role in (preferred, *REPLYING_ROLES, *(["system"] if len(speakers) == 2 else [])):
+        if role is not None and role in speakers:
+            return [role]
+    raise InputError(
+        f"cannot tell who replies. The speakers are {found}. "
+        "Pass --reply-role with that speaker's name, or several names with commas between."
+    )

@@ -1,0 +1,167 @@
+"""Any source of conversations as one `Corpus`.
+
+Files are read afresh each time, so no cache goes stale or keeps a copy of customers' words.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import datasets
+
+from ..dialogue import Dialogue, examples_of
+from ..errors import InputError, located
+from .builder import DialogueBuilder
+from .cdd import CDD
+from .cleaning import clean
+from .files import DATA_SUFFIXES, DataFile, find_files, split_name
+from .jddc import JDDC
+from .options import Notes, ReadOptions
+from .records import dialogues_in
+from .sgd import SGD
+from .tables import numbered_table
+from .transcripts import Transcripts
+
+# In the order in which they are tried.
+FORMATS: dict[str, type[DialogueBuilder]] = {
+    "jddc": JDDC,
+    "cdd": CDD,
+    "sgd": SGD,
+    "transcripts": Transcripts,
+}
+
+Source: TypeAlias = str | os.PathLike[str] | datasets.Dataset | datasets.DatasetDict | Sequence[Any]
+Splits = Mapping[str | None, Sequence[Any]]  # files, or collections of records
+
+
+@dataclass
+class Corpus:
+    dialogues: list[Dialogue]
+    reply_role: str
+    notes: Notes
+
+    def summary(self) -> str:
+        counts = [sum(1 for _ in examples_of(d, self.reply_role)) for d in self.dialogues]
+        roles = Counter(turn.role for dialogue in self.dialogues for turn in dialogue.turns)
+        shown = [f"{role} ({count:,} turns)" for role, count in roles.most_common(8)]
+        shown += [f"{len(roles) - 8:,} more"] * (len(roles) > 8)
+        notes = self.notes + Notes(
+            {"dialogues give no example: nobody is answered": counts.count(0)}
+        )
+        return "\n".join(
+            [
+                f"{len(self.dialogues):,} dialogues, {sum(counts):,} examples",
+                f"  roles: {', '.join(shown)}; the replying role is {self.reply_role}",
+                *(f"  {count:,} {note}" for note, count in notes.items()),
+            ]
+        )
+
+    def require_examples(self) -> "Corpus":
+        if not any(any(examples_of(dialogue, self.reply_role)) for dialogue in self.dialogues):
+            raise InputError(f"No examples: {self.reply_role!r} never speaks after somebody else.")
+        return self
+
+
+def read_corpus(
+    source: Source,
+    options: ReadOptions | None = None,
+    split: str | None = None,
+    *,
+    usual_split: str = "train",
+    usual_role: str | None = None,
+) -> Corpus:
+    """Read a file, folder, zip archive, Hub dataset, `datasets.Dataset` or list of chats.
+
+    Args:
+        split: The split to read. It is a mistake if the source has splits but not this one.
+        usual_split: The split to read, if none is named and the source has several.
+        usual_role: The replying role, if none is named and it speaks.
+    """
+    options, notes = options or ReadOptions(), Notes()
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
+    splits = _splits(source, options, notes)
+    dialogues = list(
+        _dialogues(_choose(splits, split, usual_split, name, notes), name, options, notes)
+    )
+    with located(name):
+        return Corpus(*clean(dialogues, options.reply_role, notes, usual_role), notes)
+
+
+def read_validation(source: Source, options: ReadOptions, reply_role: str) -> Corpus | None:
+    """The validation split that a source of training data brings along, if it has one."""
+    if not {"train", "validation"} <= _splits(source, options, Notes()).keys():
+        return None
+    return read_corpus(source, options, "validation", usual_role=reply_role)
+
+
+def _splits(source: Source, options: ReadOptions, notes: Notes) -> Splits:
+    if isinstance(source, str | os.PathLike):
+        if Path(source).exists():
+            return find_files(Path(source), options.encoding, notes)
+        source = _from_hub(os.fspath(source))
+    if isinstance(source, datasets.DatasetDict):
+        return {split_name(str(name)): [dataset] for name, dataset in source.items()}
+    return {None: [source]}
+
+
+def _from_hub(name: str) -> datasets.DatasetDict:
+    path = Path(name)
+    is_file_name = name.lower().endswith((*DATA_SUFFIXES, ".gz", ".zip"))
+    if is_file_name or path.parent.exists() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        raise InputError(f"{name}: no such file or folder.")
+    try:
+        return datasets.load_dataset(name)
+    except Exception as error:  # the library's errors share no base
+        raise InputError(f"{name}: no such file or folder, nor a Hub dataset ({error})") from error
+
+
+def _choose(splits: Splits, split: str | None, usual: str, name: str, notes: Notes) -> list[Any]:
+    if list(splits) == [None] or (split is None and len(splits) == 1):
+        return list(*splits.values())
+    wanted = split_name(split or usual)
+    chosen = [*splits.get(wanted, ()), *(splits.get(None, ()) if wanted == "train" else ())]
+    if not chosen:
+        known = ", ".join(dict.fromkeys(key or "train" for key in splits))
+        raise InputError(f"{name} has no {wanted} split. It has: {known}.")
+    notes[f"files or parts left out: not in the {wanted} split"] += sum(
+        map(len, splits.values())
+    ) - len(chosen)
+    return chosen
+
+
+def _dialogues(
+    parts: list[Any], name: str, options: ReadOptions, notes: Notes
+) -> Iterator[Dialogue]:
+    while parts:  # popped, so that a file's text is freed once it is read
+        part = parts.pop(0)
+        if isinstance(part, DataFile):
+            yield from _format_of(part, options).read(part, options, notes)
+            if part.encoding and not part.encoding.lower().startswith(("utf", "ascii")):
+                notes[f"files read as {part.encoding} (--encoding names another)"] += 1
+        else:
+            yield from dialogues_in(numbered_table(name, _records(part)), options, notes)
+
+
+def _format_of(file: DataFile, options: ReadOptions) -> type[DialogueBuilder]:
+    if options.format is None:
+        return next(builder for builder in FORMATS.values() if builder.recognises(file))
+    if options.format not in FORMATS:
+        raise InputError(f"Unknown format {options.format!r}. Known: {', '.join(FORMATS)}.")
+    return FORMATS[options.format]
+
+
+def _records(collection: Iterable[Any]) -> Iterator[Any]:
+    features = getattr(collection, "features", None) or {}
+    labels = {key: kind for key, kind in features.items() if isinstance(kind, datasets.ClassLabel)}
+    for record in collection:
+        if isinstance(record, Dialogue):
+            yield record.to_dict()
+        else:
+            named = {
+                key: kind.names[record[key]] for key, kind in labels.items() if record[key] >= 0
+            }
+            yield record | named if named else record

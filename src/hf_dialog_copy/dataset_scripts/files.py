@@ -1,0 +1,115 @@
+"""The data files in a path, their splits, and their contents."""
+
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import chardet
+
+from ..errors import InputError
+from .options import Notes
+
+MAX_FILE_BYTES = 2**30  # after decompression
+
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES, *SHEET_SUFFIXES)
+
+_NOT_DATA = re.compile(r"(readme|licen[cs]e|schema|dataset_infos?)\.", re.IGNORECASE)
+_SPLIT = re.compile(r"(?:.*[._-])?(train|validation|valid|val|dev|test)(?:[._-][\d_-]+(?:of-.*)?)?")
+
+
+@dataclass
+class DataFile:
+    path: Path | zipfile.Path
+    name: str  # as the user would find it
+    encoding: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def is_text(self) -> bool:
+        return self.suffix not in (".parquet", *SHEET_SUFFIXES)
+
+    def read_bytes(self) -> bytes:
+        too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
+        if isinstance(self.path, Path) and self.path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
+        try:
+            with self.path.open("rb") as file:
+                stream: Any = gzip.open(file) if self.path.name.lower().endswith(".gz") else file  # noqa: SIM115
+                data: bytes = stream.read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+            raise InputError(f"Cannot read {self.name}: {error}") from error
+        if len(data) > MAX_FILE_BYTES:
+            raise too_large
+        return data
+
+    @cached_property
+    def text(self) -> str:
+        data = self.read_bytes()
+        if self.encoding is None:
+            self.encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8"
+        try:
+            return data.decode(self.encoding).removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"Cannot read {self.name} as text ({error}). Name its encoding with --encoding."
+            ) from error
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, with their numbers."""
+        numbered = enumerate(re.split(r"\r\n?|\n", self.text), 1)
+        return ((number, line) for number, line in numbered if line.strip())
+
+    @property
+    def first_line(self) -> str:
+        return re.split(r"[\r\n]", self.text[:10_000].lstrip(), maxsplit=1)[0]
+
+
+def split_name(name: str) -> str:
+    return "validation" if name in ("valid", "val", "dev") else name
+
+
+def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | None, list[DataFile]]:
+    """The files of each split. Those whose names give no split are under `None`."""
+    if path.is_dir():
+        root: Path | zipfile.Path = path
+    elif path.suffix.lower() == ".zip":
+        try:
+            root = zipfile.Path(path)
+        except zipfile.BadZipFile as error:
+            raise InputError(f"Cannot read {path}: {error}") from error
+    else:
+        return {None: [DataFile(path, str(path), encoding)]}
+
+    splits: dict[str | None, list[DataFile]] = {}
+    for parts, member in _walk(root, ()):
+        file = DataFile(member, str(path.joinpath(*parts)), encoding)
+        if file.suffix not in DATA_SUFFIXES or _NOT_DATA.match(member.name):
+            notes["files skipped: not transcripts"] += 1
+            continue
+        stems = (*parts[:-1], parts[-1].lower().removesuffix(".gz").removesuffix(file.suffix))
+        named = (found[1] for stem in stems if (found := _SPLIT.fullmatch(stem.lower())))
+        splits.setdefault(next(map(split_name, named), None), []).append(file)
+    if not splits:
+        raise InputError(f"{path} holds no data file ({', '.join(DATA_SUFFIXES)}).")
+    return splits
+
+
+def _walk(folder: Any, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for member in sorted(folder.iterdir(), key=lambda path: path.name):
+        if member.name.startswith((".", "~$", "__MACOSX")):  # left by editors and archivers
+            continue
+        if member.is_dir():
+            yield from _walk(member, (*parts, member.name))
+        else:
+            yield (*parts, member.name), member

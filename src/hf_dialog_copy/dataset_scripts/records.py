@@ -1,0 +1,197 @@
+"""Records as dialogues. A record is a whole chat, one turn, or a context with its reply."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
+from ..errors import InputError, located
+from .columns import Columns, columns_of
+from .options import Notes, ReadOptions
+from .ordering import day_first_readings, order_of
+from .tables import Table, cell_text
+
+_TRUE = {"true", "t", "yes", "y", "1", "x", "wahr", "vrai", "verdadero", "ja", "oui", "是"}
+_FALSE = {"false", "f", "no", "n", "0", "falsch", "faux", "falso", "nein", "non", "否"}
+_UNSET = {"", "null", "none", "nan", "na", "n/a", "-"}
+_NOTE = re.compile(
+    r"(?<![a-z])(notes?|internal|private|whisper)(?![a-z])|privatenote|internalnote|备注"
+)
+
+
+class _Message(NamedTuple):
+    turn: Turn
+    order: str
+
+
+def dialogues_in(table: Table, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
+    """A dialogue that the table gives no id has an empty one."""
+    with located(table.name):
+        reader = _Reader(options, notes)
+        for place, record in table.records:
+            with located(place):
+                reader.read(record)
+        yield from reader.dialogues()
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, notes: Notes) -> None:
+        self.options, self.notes = options, notes
+        self.chats: list[tuple[str, list[_Message]]] = []
+        self.by_id: dict[str, list[_Message]] = {}  # the chats that come a turn at a time
+        self.last_id = ""
+        self.without_id: list[Mapping[str, Any]] = []
+
+    def read(self, record: Any) -> None:
+        if isinstance(record, list | tuple):
+            self.chats.append(("", self._messages(record)))
+            return
+        columns = self._columns(record)
+        messages = record.get(columns["messages"])
+        if isinstance(messages, list | tuple):
+            its_id = "" if columns["id"] == columns["messages"] else _cell(record, columns["id"])
+            self.chats.append((its_id, self._messages(messages)))
+        elif columns.has_turns:
+            self._read_turn(record, columns)
+        elif columns.has_pairs:
+            self._read_pair(record, columns)
+        elif isinstance(parsed := _as_list(messages), list):
+            self.read({**record, columns["messages"]: parsed})
+        else:
+            raise columns.unclear()
+
+    def dialogues(self) -> Iterator[Dialogue]:
+        self._check_told_apart()
+        readings = day_first_readings([m.order for _, chat in self.chats for m in chat if m.order])
+        for its_id, chat in self.chats:
+            values = [message.order for message in chat]
+            with located(f"conversation {its_id!r}"):
+                order = order_of(values, readings) if any(values) else range(len(chat))
+            yield Dialogue(its_id, [chat[index].turn for index in order])
+
+    def _columns(self, record: Any) -> Columns:
+        if not isinstance(record, Mapping):
+            raise InputError(
+                f"expected a chat or a message with a role and text, not {record!r:.60}."
+            )
+        return columns_of(tuple(record), self.options)
+
+    def _read_turn(self, record: Mapping[str, Any], columns: Columns) -> None:
+        columns.check_flags()
+        its_id = _cell(record, columns["id"])
+        if not columns["id"]:
+            self.without_id.append(record)
+        elif not its_id:  # as under a merged cell
+            its_id = self.last_id
+            self.notes["rows with no conversation id, read as part of the one above"] += 1
+        if its_id not in self.by_id:
+            self.by_id[its_id] = []
+            self.chats.append((its_id, self.by_id[its_id]))
+        self.last_id = its_id
+        self.by_id[its_id] += self._messages([record])
+
+    def _read_pair(self, record: Mapping[str, Any], columns: Columns) -> None:
+        columns.check_flags()
+        if self._is_note(record, columns):
+            return
+        context, reply = (_as_list(record[columns[field] or ""]) for field in ("context", "reply"))
+        if not isinstance(context, list):
+            context = [context]
+        if not (isinstance(reply, list) and reply and isinstance(reply[0], Mapping)):
+            act = _cell(record, columns["act"])
+            reply = [{"role": ASSISTANT, "content": record[columns["reply"] or ""], "act": act}]
+        turns = (
+            context if all(isinstance(item, Mapping) for item in context) else alternating(context)
+        )
+        messages = _Reader(ReadOptions(), self.notes)._messages([*turns, *reply])
+        self.chats.append((_cell(record, columns["id"]), messages))
+
+    def _messages(self, records: Sequence[Any]) -> list[_Message]:
+        messages = []
+        for record in records:
+            columns = self._columns(record)
+            if not columns["role"] or not (columns["text"] or "tool_calls" in record):
+                raise columns.unclear()
+            if self._is_note(record, columns):
+                continue
+            content = _content(record.get(columns["text"]))
+            turn = Turn(
+                _cell(record, columns["role"]), content, _cell(record, columns["act"]) or None
+            )
+            order = _cell(record, columns["order"])
+            if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
+                order = f"{_cell(record, columns['date'])} {order}".strip()
+            messages.append(_Message(turn, order))
+        return messages
+
+    def _is_note(self, record: Mapping[str, Any], columns: Columns) -> bool:
+        is_note = (
+            any(_truth(record, name) is False for name in columns.public)
+            or any(_truth(record, name) for name in columns.private)
+            or any(
+                _NOTE.search(_cell(record, n).casefold()) for n in (*columns.kinds, columns["role"])
+            )
+        )
+        if is_note:
+            self.notes["internal notes dropped"] += 1
+        return is_note
+
+    def _check_told_apart(self) -> None:
+        """Refuse to run several conversations together, or to cut one up into its messages."""
+        if len(self.by_id) > 1 and all(len(chat) < 2 for chat in self.by_id.values()):
+            raise InputError(
+                "every row has an id of its own, so no conversation has two messages. Name the "
+                "conversation's column with --id-column, or pass `none` if there is only one."
+            )
+        if not self.without_id or self.options.id_column:
+            return
+        columns = self._columns(self.without_id[0])
+        used = {columns[field] for field in ("role", "text", "order", "date", "act")}
+        used.update(columns.public, columns.private, columns.kinds)
+        for name in (name for name in columns.names if name not in used):
+            speakers = defaultdict(set)
+            for record in self.without_id:
+                speakers[_cell(record, name)].add(_cell(record, columns["role"]))
+            if sum(len(roles) > 1 for roles in speakers.values()) > max(1, len(speakers) / 2):
+                raise InputError(
+                    f"no conversation id among the columns {', '.join(map(repr, columns.names))}. "
+                    f"If it is {name!r}, pass that as --id-column. If all of the rows are one "
+                    "conversation, pass --id-column none."
+                )
+        self.notes["files or sheets with no id column, each read as one conversation"] += 1
+
+
+def _cell(record: Mapping[str, Any], column: str | None) -> str:
+    return cell_text(record.get(column)).strip() if column else ""
+
+
+def _content(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return _content(value.get("text", value.get("parts")))
+    if isinstance(value, list):  # the parts of an OpenAI message
+        return "\n".join(filter(None, map(_content, value)))
+    return cell_text(value)
+
+
+def _as_list(value: Any) -> Any:
+    """A cell that holds a JSON list of messages, parsed. Any other value, as it is."""
+    if isinstance(value, str) and re.match(r'\s*\[\s*[{"]', value):
+        try:
+            return json.loads(value)
+        except json.JSONDecodeError:
+            pass
+    return value
+
+
+def _truth(record: Mapping[str, Any], column: str) -> bool | None:
+    value = _cell(record, column).casefold()
+    if value in _TRUE or value in _FALSE:
+        return value in _TRUE
+    if value in _UNSET or "note" in column.casefold():  # a column of notes is never read anyway
+        return None
+    raise InputError(
+        f"cannot tell whether {value[:40]!r} under {column!r} marks an internal note. "
+        "Use true and false there."
+    )

@@ -1,0 +1,187 @@
+"""Delimited text, spreadsheets, JSON and Parquet as records."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pyarrow.parquet
+from python_calamine import CalamineError, CalamineWorkbook
+
+from ..errors import InputError, located
+from .columns import columns_of
+from .files import JSON_SUFFIXES, MAX_FILE_BYTES, SHEET_SUFFIXES, DataFile
+from .options import Notes, ReadOptions
+
+_ROWS_ABOVE_HEADER = 50
+_NOT_SPACE = re.compile(r"\S")
+_SPACES_AFTER_LAST_CELL = re.compile(r'(?<=[^"]") +(?=[\r\n]|$)')  # after its closing quote
+
+Rows = list[tuple[int, list[str]]]  # each with its line number
+
+
+class Table(NamedTuple):
+    name: str
+    records: Iterable[tuple[str, Any]]  # each with where it is, for messages
+
+
+def tables_in(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
+    if file.suffix in SHEET_SUFFIXES:
+        return _sheets(file, options, notes)
+    if file.suffix == ".parquet":
+        try:
+            records = pyarrow.parquet.read_table(io.BytesIO(file.read_bytes())).to_pylist()
+        except pyarrow.ArrowException as error:
+            raise InputError(f"Cannot read {file.name} as Parquet: {error}") from error
+        return [numbered_table(file.name, records)]
+    if file.suffix in JSON_SUFFIXES or file.first_line.startswith(("{", "[{")):
+        return [Table(file.name, json_records(file))]
+    with located(file.name):
+        return [Table(file.name, _under_header(_delimited(file.text, options), options, "line"))]
+
+
+def numbered_table(name: str, records: Iterable[Any]) -> Table:
+    return Table(name, ((f"record {number}", record) for number, record in enumerate(records, 1)))
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value)
+
+
+def json_records(file: DataFile) -> Iterator[tuple[str, Any]]:
+    """The records of JSON Lines, or of one JSON list, which may be wrapped in an object."""
+    values = _json_values(file.text)
+    first = list(islice(values, 2))
+    if len(first) == 1:
+        whole = first[0][1]
+        if isinstance(whole, dict):
+            lists = [
+                v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)
+            ]
+            is_wrapper = len(lists) == 1 and not _is_message(lists[0][0])
+            whole = lists[0] if is_wrapper else [whole]
+        yield from numbered_table(file.name, whole if isinstance(whole, list) else [whole]).records
+    else:
+        yield from first
+        yield from values
+
+
+def _is_message(record: dict[str, Any]) -> bool:
+    """A message of one chat: it holds no further list of records, and names no conversation."""
+    columns = columns_of(tuple(record), ReadOptions())
+    nested = columns["messages"] and isinstance(record[columns["messages"]], list)
+    return not (nested or columns.has_pairs or columns["id"] not in (None, "id"))
+
+
+def _json_values(text: str) -> Iterator[tuple[str, Any]]:
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
+    start, end, line = 0, 0, 1
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"line {line}: not valid JSON ({error}).") from error
+        except RecursionError as error:
+            raise InputError(f"line {line}: the JSON is nested too deeply.") from error
+        yield f"line {line}", value
+
+
+def _sheets(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read_bytes()))
+        cells = {name: _sheet_rows(book, name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"Cannot read {file.name} as a spreadsheet: {error}") from error
+    sheets = {f"{file.name}, sheet {name!r}": rows for name, rows in cells.items() if rows}
+    with located(file.name):
+        readable = [
+            name for name, rows in sheets.items() if _header_index(rows, options) is not None
+        ]
+    if readable and len(readable) < len(sheets):
+        notes["sheets skipped: no speaker and text columns"] += len(sheets) - len(readable)
+    return [Table(name, _under_header(sheets[name], options, "row")) for name in readable or sheets]
+
+
+def _sheet_rows(book: CalamineWorkbook, name: str) -> Rows:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:  # an id or a speaker merged over several messages
+            row[column : column + 1] = rows[top][column : column + 1]
+    return _filled(enumerate(rows, 1))
+
+
+def _delimited(text: str, options: ReadOptions) -> Rows:
+    """Split on the delimiter that shows a header or, failing that, the most columns."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+
+    def fit(delimiter: str) -> tuple[bool, int]:
+        reader = csv.reader(
+            io.StringIO(text[:100_000], newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        head = _filled(enumerate(islice(reader, _ROWS_ABOVE_HEADER)))
+        return _header_index(head, options) is not None, sum(len(row) for _, row in head)
+
+    delimiter = max(",;\t|", key=fit)
+    try:
+        return _parse(text, delimiter, csv.QUOTE_MINIMAL)
+    except InputError:
+        if delimiter != "\t":
+            raise
+        return _parse(text, delimiter, csv.QUOTE_NONE)  # many programs write TSV with no quoting
+
+
+def _parse(text: str, delimiter: str, quoting: Any) -> Rows:
+    lines = io.StringIO(_SPACES_AFTER_LAST_CELL.sub("", text), newline="")
+    reader = csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    rows, line = [], 1
+    try:
+        for row in reader:
+            rows.append((line, row))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"line {line}: a quotation mark is out of place or never closed ({error}). "
+            "A cell that holds one must be quoted, with its own marks doubled."
+        ) from error
+    return _filled(rows)
+
+
+def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:
+    return [(number, row) for number, row in rows if any(map(str.strip, row))]
+
+
+def _names(row: list[str]) -> tuple[str, ...]:
+    return tuple(cell.strip() for cell in row)
+
+
+def _header_index(rows: Rows, options: ReadOptions) -> int | None:
+    head = enumerate(rows[:_ROWS_ABOVE_HEADER])
+    return next((i for i, (_, row) in head if columns_of(_names(row), options).is_header), None)
+
+
+def _under_header(rows: Rows, options: ReadOptions, unit: str) -> Iterator[tuple[str, Any]]:
+    if not rows:
+        return
+    index = _header_index(rows, options)
+    if index is None:
+        widest = max((row for _, row in rows[:_ROWS_ABOVE_HEADER]), key=lambda r: sum(map(bool, r)))
+        raise columns_of(_names(widest), options).unclear()
+    header = _names(rows[index][1])
+    for number, row in rows[index + 1 :]:
+        if any(map(str.strip, row[len(header) :])):
+            raise InputError(
+                f"{unit} {number} has {len(row)} cells under a header of {len(header)}. "
+                "A cell that holds the delimiter must be quoted."
+            )
+        if _names(row) != header:  # a header repeats where exports were pasted together
+            yield f"{unit} {number}", dict(zip(header, row + [""] * len(header), strict=False))

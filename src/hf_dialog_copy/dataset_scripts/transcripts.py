@@ -1,0 +1,21 @@
+from collections.abc import Iterator
+
+from ..dialogue import Dialogue
+from .builder import DialogueBuilder
+from .files import DataFile
+from .options import Notes, ReadOptions
+from .records import dialogues_in
+from .tables import tables_in
+
+
+class Transcripts(DialogueBuilder):
+    """A team's own conversations, canonical JSON Lines among them. See docs/data.md."""
+
+    @staticmethod
+    def recognises(file: DataFile) -> bool:
+        return True
+
+    @staticmethod
+    def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
+        for table in tables_in(file, options, notes):
+            yield from dialogues_in(table, options, notes)

@@ -1,0 +1,154 @@
+"""The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, GenerationMixin, TokenizersBackend
+
+from ..batching import Passages, Row, encode_row, padded, sources_of
+from ..configuration import DialogConfig
+from ..dialogue import Turn
+from ..errors import InputError
+from ..retrieval import CaseBank
+from ..tokenization import PAD_ID, SAYS_ID
+from ..words import split_words
+from .prompt import Chat, Prompt, read_chat, read_prompt
+from .spelling import Speller, SpellingStreamer, spell_replies, spell_scores
+from .state import DecoderState
+
+
+class DialogGenerationMixin(GenerationMixin):
+    config: DialogConfig
+    tokenizer: TokenizersBackend
+    vocabulary: dict[str, int]
+    case_bank: CaseBank
+
+    def encode(self, context: Passages, cases: Passages) -> DecoderState:
+        """The decoder's state before the first word."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def generate(
+        self: Any,
+        inputs: Tensor | None = None,
+        generation_config: GenerationConfig | None = None,
+        *,
+        attention_mask: Tensor | None = None,
+        cases: Sequence[Chat] | Sequence[Sequence[Chat]] | None = None,
+        streamer: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Draft replies, with the decoding options of `GenerationMixin.generate`.
+
+        Lengths such as `max_new_tokens` count the reply's words. A copied word that the
+        vocabulary lacks is one word, though it comes back as several ids.
+
+        Args:
+            inputs: Ids from `apply_chat_template`, or of plain text, which is one user turn.
+            cases: Cases to use in place of the bank's: a list of chats that each end with a
+                reply, or one such list for each row.
+        """
+        inputs = kwargs.pop("input_ids", inputs)
+        if inputs is None:
+            inputs = torch.zeros((1, 0), dtype=torch.long)
+        kept = inputs != PAD_ID if attention_mask is None else attention_mask.bool()
+        prompts = [
+            read_prompt(ids[mask].tolist(), self.tokenizer, self.config)
+            for ids, mask in zip(inputs, kept, strict=True)
+        ]
+        rows = [
+            encode_row(prompt.turns, its_cases, self.vocabulary, self.config)
+            for prompt, its_cases in zip(prompts, self._cases_for(prompts, cases), strict=True)
+        ]
+        first_ids, start = self._begin(prompts, rows)
+
+        settings, _ = self._prepare_generation_config(generation_config, **kwargs)
+        count = settings.num_return_sequences
+        inputs = inputs.repeat_interleave(count, 0)
+        spellers = [
+            Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
+            for prompt, row in zip(prompts, rows, strict=True)
+            for _ in range(count)
+        ]
+        output = super().generate(
+            first_ids,
+            generation_config,
+            start=start,
+            start_rows=torch.arange(len(rows), device=self.device),  # repeated for each beam
+            streamer=streamer and SpellingStreamer(streamer, inputs, spellers),
+            **kwargs,
+        )
+        return _spelled_out(output, inputs, spellers)
+
+    def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
+        """The text of the next reply in each chat. `options` go to `generate`."""
+        prompts = self.tokenizer.apply_chat_template(
+            [list(chat) for chat in chats],
+            add_generation_prompt=True,
+            padding=True,
+            return_tensors="pt",
+        )
+        replies = self.generate(**prompts, **options)[:, prompts["input_ids"].shape[1] :]
+        return self.tokenizer.decode(replies, skip_special_tokens=True)
+
+    def _cases_for(self, prompts: list[Prompt], given: Any) -> list[list[Sequence[Turn]]]:
+        config = self.config
+        if given is None:
+            found = (self.case_bank.search(prompt.turns, config.num_cases) for prompt in prompts)
+            return [[case.turns(config.case_turns) for case in row] for row in found]
+        if any(given) and config.num_cases == 0:
+            raise InputError("This model was trained with no cases and cannot read any.")
+        if not given or (given[0] and isinstance(given[0][0], Mapping)):
+            given = [given] * len(prompts)
+        if len(given) != len(prompts):
+            raise InputError(f"Got {len(given)} lists of cases for {len(prompts)} conversations.")
+        return [[read_chat(chat, config) for chat in row] for row in given]
+
+    def _begin(self: Any, prompts: list[Prompt], rows: list[Row]) -> tuple[Tensor, DecoderState]:
+        """The decoder's next input [B, 1], and its state after any reply already begun."""
+        begun = [
+            [SAYS_ID, *row.vocabulary.encode(split_words(prompt.begun.rstrip()))]
+            for prompt, row in zip(prompts, rows, strict=True)
+        ]
+        ids = padded([words[::-1] for words in begun]).flip(1).to(self.device)  # padded left
+        state = self.encode(**{name: s.to(self.device) for name, s in sources_of(rows).items()})
+        state.width = max(len(row.vocabulary) for row in rows)
+        for column in ids[:, :-1].T:
+            state = self(column[:, None], cache=state).cache.keep(column == PAD_ID, state)
+        return ids[:, -1:], state
+
+    def prepare_inputs_for_generation(
+        self,
+        input_ids: Tensor,
+        start: DecoderState,
+        start_rows: Tensor,
+        cache: DecoderState | None = None,
+        **kwargs: Any,
+    ) -> dict[str, Any]:
+        return {"input_ids": input_ids[:, -1:], "cache": cache or start.select(start_rows)}
+
+    @classmethod
+    def _supports_default_dynamic_cache(cls) -> bool:
+        return False
+
+
+def _spelled_out(output: Any, prompt: Tensor, spellers: list[Speller]) -> Any:
+    """The output of `GenerationMixin.generate`, in the tokenizer's ids and after the prompt."""
+    word_ids = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
+    replies = spell_replies(spellers, word_ids).to(prompt.device)
+    sequences = torch.cat([prompt, replies], 1)
+    if isinstance(output, Tensor):
+        return sequences
+
+    beams = output.get("beam_indices")
+    spelled: dict[str, Any] = {
+        name: spell_scores(spellers, word_ids, output[name], beams)
+        for name in ("scores", "logits")
+        if name in output
+    }
+    if beams is not None:
+        own_row = torch.arange(len(replies), device=prompt.device)[:, None]
+        spelled["beam_indices"] = torch.where(replies != PAD_ID, own_row, -1)
+    return type(output)(**{**output, **spelled, "sequences": sequences, "cache": None})

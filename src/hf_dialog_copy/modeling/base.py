@@ -1,0 +1,124 @@
+"""What all models share: the tokenizer and case bank that travel with their weights."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import GenerationConfig, PreTrainedModel, TokenizersBackend
+from transformers import initialization as init
+from transformers.utils import ModelOutput
+
+from ..configuration import DialogConfig
+from ..generation import DecoderState, DialogGenerationMixin
+from ..retrieval import CaseBank
+from .folder import damage_named, locate_bank, staged, write_remote_stub
+
+_HUB_OPTIONS = (
+    "cache_dir",
+    "force_download",
+    "local_files_only",
+    "proxies",
+    "revision",
+    "subfolder",
+    "token",
+)
+
+
+@dataclass
+class DialogOutput(ModelOutput):
+    loss: Tensor | None = None
+    logits: Tensor | None = None  # log-probabilities over the extended vocabulary
+    cache: DecoderState | None = None
+
+
+class DialogModel(PreTrainedModel, DialogGenerationMixin):
+    """A reply model that `AutoModel`, `pipeline` and `Trainer` take for a causal language model."""
+
+    config: DialogConfig
+    config_class: type[DialogConfig]
+    embedding: nn.Embedding
+    accepts_loss_kwargs = False
+
+    def __init__(self, config: DialogConfig) -> None:
+        super().__init__(config)
+        self.generation_config = GenerationConfig(
+            do_sample=False,
+            max_new_tokens=config.max_reply_words,
+            pad_token_id=config.pad_token_id,
+            eos_token_id=config.eos_token_id,
+        )
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embedding
+
+    def attach(self, tokenizer: TokenizersBackend, case_bank: CaseBank) -> Self:
+        """Give a newly made model its tokenizer and cases. `from_pretrained` does this itself."""
+        if len(tokenizer) != self.config.vocab_size:
+            raise ValueError(
+                f"the tokenizer has {len(tokenizer)} words, the model {self.config.vocab_size}"
+            )
+        self.tokenizer, self.vocabulary, self.case_bank = (
+            tokenizer,
+            tokenizer.get_vocab(),
+            case_bank,
+        )
+        return self
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Embedding):
+            init.normal_(module.weight, std=0.5 * module.embedding_dim**-0.5)
+        elif isinstance(module, nn.LayerNorm):
+            super()._init_weights(module)
+        else:
+            for parameter in module.parameters(recurse=False):
+                if parameter.dim() > 1:
+                    bound = parameter.shape[-1] ** -0.5
+                    init.uniform_(parameter, -bound, bound)
+                else:
+                    init.zeros_(parameter)
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Load the weights, tokenizer and case bank from a folder or the Hub."""
+        hub = {key: kwargs[key] for key in _HUB_OPTIONS if kwargs.get(key) is not None}
+        wants_info = kwargs.pop("output_loading_info", False)
+        with damage_named(name, "weights"):
+            loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            model, info = loaded
+            if info["missing_keys"]:
+                raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
+        with damage_named(name, "case bank"):
+            bank = CaseBank.load(locate_bank(name, model.config, hub), model.config)
+        with damage_named(name, "tokenizer"):
+            model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
+        return (model, info) if wants_info else model
+
+    def save_pretrained(  # type: ignore[override]
+        self,
+        save_directory: str | os.PathLike[str],
+        is_main_process: bool = True,
+        push_to_hub: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        """Save the whole model. If that fails, the folder stays as it was."""
+        if not is_main_process:
+            return
+        with staged(Path(save_directory)) as folder:
+            super().save_pretrained(folder, **kwargs)
+            write_remote_stub(folder, self)
+            self.tokenizer.save_pretrained(folder)
+            self.case_bank.save(folder / CaseBank.FOLDER)
+        if push_to_hub:
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **kwargs: Any) -> Any:
+        """A new repository is private by default: the case bank holds transcript text."""
+        return super().push_to_hub(repo_id, private=private, **kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing: a saved folder holds a stub that imports this package, not a copy of it."""

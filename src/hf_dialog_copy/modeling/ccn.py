@@ -1,0 +1,179 @@
+"""The Cross Copy Network (Ji et al., 2020). docs/ccn.md maps its equations to this code."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from ..batching import IGNORED, Passages
+from ..configuration import CCNConfig
+from ..generation import DecoderState
+from ..tokenization import END_ID, PAD_ID
+from ..words import Shape
+from .attention import CopyAttention, Memory, Reading, copy_cues
+from .base import DialogModel, DialogOutput
+from .cross_copy import CrossCopy, Mixture
+from .encoder import HierarchicalEncoder
+from .ragged import LSTM, length_groups
+
+
+@dataclass
+class CCNState(DecoderState):
+    memories: list[Memory]  # the context and then, if the model has any, the cases
+    recurrent: Tensor  # [B, 4, H] h and c of the two decoder LSTMs
+    written: Tensor  # [B, L] the decoder's inputs so far
+    width: int  # of the extended vocabulary
+
+    def select(self, rows: Tensor) -> Self:
+        return replace(
+            self,
+            memories=[memory.select(rows) for memory in self.memories],
+            recurrent=self.recurrent.index_select(0, rows),
+            written=self.written[rows],
+        )
+
+    def reorder_cache(self, beams: Tensor) -> None:
+        # The beams of one conversation share their memories.
+        self.recurrent, self.written = self.recurrent[beams], self.written[beams]
+
+    def keep(self, rows: Tensor, earlier: Self) -> Self:
+        return replace(self, recurrent=earlier.recurrent.where(rows[:, None, None], self.recurrent))
+
+
+class CCNModel(DialogModel):
+    """Drafts a reply by generating, copying from the conversation and copying from past cases."""
+
+    config_class = CCNConfig
+    config: CCNConfig
+
+    def __init__(self, config: CCNConfig) -> None:
+        super().__init__(config)
+        size, horizontal = config.hidden_size, config.num_cases > 0
+        sources = 1 + horizontal
+
+        def attention() -> nn.ModuleList:
+            return nn.ModuleList(
+                CopyAttention(size, config.static_word_attention) for _ in range(sources)
+            )
+
+        self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
+        self.dropout = nn.Dropout(config.dropout)
+        self.context_encoder = HierarchicalEncoder(config, config.max_turns)
+        self.case_encoder = (
+            HierarchicalEncoder(config, config.case_turns + 1) if horizontal else None
+        )
+        self.bridge = nn.Linear(size, 4 * size)
+        self.lower_lstm = LSTM(config.embedding_size, size, batch_first=True)
+        self.lower_attention = attention()
+        self.upper_lstm = LSTM((1 + sources) * size, size, batch_first=True)
+        self.copy_attention = attention()
+        self.lower_norm, self.upper_norm = nn.LayerNorm(size), nn.LayerNorm(size)
+        self.to_word = nn.Linear(3 * size, config.embedding_size)
+        self.word_bias = nn.Parameter(torch.empty(config.vocab_size))
+        self.cross_copy = CrossCopy(size, horizontal)
+        self.post_init()
+
+    def embed(self, ids: Tensor) -> Tensor:
+        """A word outside the vocabulary is known by its shape alone."""
+        known = self.config.vocab_size
+        rows = ids.where(ids < known, known + (ids - known) % len(Shape))
+        return self.dropout(self.embedding(rows) * self.config.embedding_size**0.5)
+
+    def encode(self, context: Passages, cases: Passages) -> CCNState:
+        memories = [self.context_encoder(context, self.embed(context.words))]
+        if self.case_encoder is not None:
+            memories.append(self.case_encoder(cases, self.embed(cases.words)))
+        last = memories[0].word_turn.amax(1)  # [B]
+        last_turn = memories[0].turns[torch.arange(len(last), device=last.device), last]
+        highest_id = max(int(context.words.max()), int(cases.words.max()))
+        return CCNState(
+            memories,
+            recurrent=self.bridge(last_turn).tanh().unflatten(-1, (4, -1)),
+            written=context.words.new_full((len(last), 0), PAD_ID),
+            width=max(self.config.vocab_size, highest_id + 1),
+        )
+
+    def decode(self, ids: Tensor, state: CCNState) -> tuple[Tensor, list[Reading], CCNState]:
+        """s_t [B, S, H] and each source's reading after the inputs `ids` [B, S].
+
+        No attention feeds back into the lower LSTM, so training runs all steps at once.
+        """
+        written = torch.cat([state.written, ids], 1)
+        cues = [copy_cues(memory.ids, written, ids.shape[1]) for memory in state.memories]
+
+        def read(layers: nn.ModuleList, states: Tensor) -> list[Reading]:
+            return [f(states, *args) for f, *args in zip(layers, state.memories, cues, strict=True)]
+
+        h1, c1, h2, c2 = state.recurrent.transpose(0, 1).contiguous().split(1)  # [1, B, H] each
+        lower, (h1, c1) = self.lower_lstm(self.embed(ids), (h1, c1))
+        lower = self.lower_norm(lower)
+        found = [reading.word + reading.turn for reading in read(self.lower_attention, lower)]
+        upper, (h2, c2) = self.upper_lstm(torch.cat([lower, *found], -1), (h2, c2))
+        states = lower + self.upper_norm(upper)
+
+        recurrent = torch.cat([h1, c1, h2, c2]).transpose(0, 1)
+        state = replace(state, recurrent=recurrent, written=written)
+        return states, read(self.copy_attention, states), state
+
+    def mixture(self, states: Tensor, readings: list[Reading], steps: Tensor) -> Mixture:
+        """The next word's distribution at `steps` [M] of the flattened [B, S]."""
+        states = states.flatten(0, 1).index_select(0, steps)
+        readings = [reading.at(steps) for reading in readings]
+        features = self.dropout(torch.cat([readings[0].word, readings[0].turn, states], -1))
+        bias = self.word_bias.clone()
+        bias[:END_ID] = -torch.inf  # markers and bytes are never generated
+        logits = linear(self.to_word(features), self.embedding.weight[: len(bias)], bias)
+        return self.cross_copy(states, logits.float().log_softmax(-1), readings)  # Eq. 6
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        context: Passages | None = None,
+        cases: Passages | None = None,
+        labels: Tensor | None = None,
+        copy_only: Tensor | None = None,
+        cache: CCNState | None = None,
+        return_dict: bool = True,
+    ) -> DialogOutput:
+        """Score the words of replies.
+
+        Args:
+            input_ids: [B, S] the decoder's inputs, in extended ids.
+            context, cases: The sources, from `batching.sources_of`. Not needed with a `cache`.
+            labels: [B, S] the word after each input. With them only the loss is worked out.
+            copy_only: [B, S] the labels that the generator must not learn.
+            cache: The state that an earlier call returned.
+        """
+        if cache is None:
+            if context is None or cases is None:
+                raise ValueError("Pass `context` and `cases`, or call `generate` with a prompt.")
+            cache = self.encode(context, cases)
+        if labels is not None:
+            if copy_only is None:
+                copy_only = torch.zeros_like(labels, dtype=torch.bool)
+            return DialogOutput(loss=self.loss(input_ids, labels, copy_only, cache))
+        states, readings, cache = self.decode(input_ids, cache)
+        mixture = self.mixture(
+            states, readings, torch.arange(input_ids.numel(), device=self.device)
+        )
+        logits = mixture.log_probs(cache.width).unflatten(0, input_ids.shape)
+        return DialogOutput(logits=logits, cache=cache)
+
+    def loss(self, ids: Tensor, labels: Tensor, copy_only: Tensor, state: CCNState) -> Tensor:
+        """Eq. 11, with the negative log-likelihood as a mean over words."""
+        lengths = (ids != PAD_ID).sum(1)
+        log_probs = []
+        for rows in length_groups(lengths, min_size=12):
+            group: tuple[Any, ...] = (rows, slice(int(lengths[rows[0]])))
+            states, readings, _ = self.decode(ids[group], state.select(rows))
+            targets = labels[group].flatten()
+            steps = (targets != IGNORED).nonzero()[:, 0]
+            mixture = self.mixture(states, readings, steps)
+            log_probs.append(mixture.log_prob(targets[steps], copy_only[group].flatten()[steps]))
+        log_prob = torch.cat(log_probs)
+        loss = -log_prob.sum() / max(1, len(log_prob))
+        if self.training and self.config.l2_weight:
+            loss = loss + self.config.l2_weight * sum(p.square().sum() for p in self.parameters())
+        return loss

@@ -1,0 +1,70 @@
+"""Operations on sequences laid end to end, so that little work goes to padding."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def length_groups(lengths: Tensor, min_size: int) -> list[Tensor]:
+    """Row numbers in groups of like length. A GPU prefers one large group."""
+    order = lengths.argsort(descending=True, stable=True)
+    if lengths.device.type != "cpu":
+        return [order]
+    descending = lengths[order].tolist()
+    cuts = [0]
+    for index, length in enumerate(descending[:-min_size]):
+        if index - cuts[-1] >= min_size and length <= 0.6 * descending[cuts[-1]]:
+            cuts.append(index)
+    return list(order.tensor_split(cuts[1:]))
+
+
+def take(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]` with a faster backward pass. An index of -1, for padding, gives row 0."""
+    return table.index_select(0, index.clamp(min=0).flatten()).unflatten(0, index.shape)
+
+
+def segment_log_softmax(scores: Tensor, segments: Tensor, count: int) -> Tensor:
+    """Log-softmax of `scores` [W] within each of `count` segments, which `segments` [W] names."""
+    peaks = scores.new_zeros(count).scatter_reduce(
+        0, segments, scores.detach(), "amax", include_self=False
+    )
+    shifted = scores - peaks[segments]
+    return shifted - scores.new_zeros(count).index_add(0, segments, shifted.exp()).log()[segments]
+
+
+class LSTM(nn.LSTM):
+    """Keeps its own precision under autocast, whose LSTM kernel many CPUs lack."""
+
+    def forward(self, inputs: Tensor, state: Any = None) -> Any:  # type: ignore[override]
+        dtype = next(self.parameters()).dtype
+        with torch.autocast(inputs.device.type, enabled=False):
+            return super().forward(inputs.to(dtype), state and tuple(s.to(dtype) for s in state))
+
+
+class RaggedBiLSTM(nn.Module):
+    """A Bi-LSTM made of two plain ones: packed sequences would miss the fused CPU kernel."""
+
+    def __init__(self, input_size: int, output_size: int) -> None:
+        super().__init__()
+        self.forwards = LSTM(input_size, output_size // 2)
+        self.backwards = LSTM(input_size, output_size // 2)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """[W, input_size], sequences of `lengths` end to end -> [W, output_size]."""
+        starts = lengths.cumsum(0) - lengths
+        groups = length_groups(lengths, min_size=12)
+        directions = []
+        for lstm, first, stride in (
+            (self.forwards, starts, 1),
+            (self.backwards, starts + lengths - 1, -1),
+        ):
+            states, positions = [], []
+            for rows in groups:
+                steps = torch.arange(int(lengths[rows[0]]), device=inputs.device)[:, None]
+                index = (first[rows] + stride * steps).where(steps < lengths[rows], -1)  # [L, rows]
+                states.append(lstm(take(inputs, index))[0].flatten(0, 1))
+                positions.append(index.flatten())
+            in_order = torch.cat(positions).argsort()[-len(inputs) :]  # padding sorts first
+            directions.append(take(torch.cat(states), in_order))
+        return torch.cat(directions, -1)

@@ -1,0 +1,29 @@
+import re
+from pathlib import Path
+
+import torch
+from transformers import PreTrainedConfig
+
+from ..errors import InputError
+from .base import DialogModel
+from .ccn import CCNModel
+from .folder import damage_named
+
+MODELS: dict[str, type[DialogModel]] = {"ccn": CCNModel}
+
+
+def load_model(name: str) -> DialogModel:
+    """Like `AutoModel.from_pretrained`, on the best device, with plain words for a wrong name."""
+    path = Path(name)
+    is_hub_id = not path.parent.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)
+    if not is_hub_id and not (path / "config.json").is_file():
+        if (path / "checkpoints").is_dir():
+            raise InputError(f"Training in {name} is unfinished. Run it again with --resume.")
+        why = "it has no config.json" if path.exists() else "there is no such folder"
+        raise InputError(f"{name} is not a model folder: {why}.")
+    with damage_named(name, "config"):
+        kind = PreTrainedConfig.get_config_dict(name)[0].get("model_type")
+    if kind not in MODELS:
+        raise InputError(f"{name} holds a model of type {kind!r}, not one of: {', '.join(MODELS)}.")
+    model: DialogModel = MODELS[kind].from_pretrained(name, dtype=torch.float32)
+    return model.cuda() if torch.cuda.is_available() else model

@@ -1,0 +1,207 @@
+"""Decides which words belong to one conversation and not to the company. See docs/privacy.md."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple, TypeVar
+
+from ..copies import customers_in
+from ..dialogue import Dialogue
+from ..roles import COMMON_ROLES
+from ..words import GLUE, Blank, Shape, is_unspaced, join_words, shape_of, split_words
+from .details import Detail, Kind, find_details
+
+MIN_CONVERSATIONS = 3  # that must share a word before a model may know it
+_MIN_SLOT_SHARE = 0.5
+_ANNOUNCED_SHARE, _ANNOUNCED_COUNT = 0.02, 10
+_MIN_ROLE_SHARE = 0.25
+
+_BLANK_OF_SHAPE = {
+    Shape.WORD: Blank.OMITTED,
+    Shape.NAME: Blank.NAME,
+    Shape.NUMBER: Blank.NUMBER,
+    Shape.CODE: Blank.NUMBER,
+    Shape.PHONE: Blank.PHONE,
+    Shape.EMAIL: Blank.EMAIL,
+    Shape.LINK: Blank.LINK,
+}
+
+Item = TypeVar("Item", bound=Hashable)
+Groups = Sequence[Sequence[Dialogue]]  # from `copies.conversations`
+Marks = list[str | None]  # for each word of a turn, the blank that hides it
+
+
+class Span(NamedTuple):
+    """Private words of a turn."""
+
+    start: int
+    end: int
+    blank: str
+
+
+def _count(groups: Groups, items_of: Callable[[Dialogue], Iterable[Item]]) -> Counter[Item]:
+    """In how many conversations each item occurs."""
+    counts: Counter[Item] = Counter()
+    for group in groups:
+        items = {item for dialogue in group for item in items_of(dialogue)}
+        for _ in range(customers_in(group)):
+            counts.update(items)
+    return counts
+
+
+def shared_roles(groups: Groups) -> set[str]:
+    """Speakers that are a role and not a person's name. A corpus's role numbers count as roles."""
+    counts = _count(groups, lambda dialogue: (turn.role for turn in dialogue.turns))
+    enough = max(MIN_CONVERSATIONS + 2, _MIN_ROLE_SHARE * len(groups))
+    return {r for r, count in counts.items() if count >= enough or r in COMMON_ROLES or len(r) == 1}
+
+
+class NoRedactor:
+    """Privacy switched off. Words of one conversation stay unknown, so that copying is learnt."""
+
+    def __init__(self, groups: Groups, reply_role: str) -> None:
+        counts = _count(groups, lambda d: (w for t in d.turns for w in split_words(t.content)))
+        self.words = _commonest(counts, 2)
+
+    def redact(self, dialogue: Dialogue) -> tuple[Dialogue, list[Sequence[Span]]]:
+        return dialogue, [()] * len(dialogue.turns)
+
+
+class Redactor:
+    """Learns what is public from the training conversations. All else is private."""
+
+    def __init__(self, groups: Groups, reply_role: str) -> None:
+        self._reply_role = reply_role
+        self._analysed: dict[str, tuple[tuple[str, ...], tuple[Detail, ...]]] = {}
+        self._public = self._public_details(groups)
+        self._pairs = set(_commonest(_count(groups, self._character_pairs), MIN_CONVERSATIONS))
+        self.words = _commonest(_count(groups, self._words_outside_details), MIN_CONVERSATIONS)
+        self._common = {GLUE, *self.words, *Blank.ALL, *(blank.strip() for blank in Blank.ALL)}
+
+    def redact(self, dialogue: Dialogue) -> tuple[Dialogue, list[Sequence[Span]]]:
+        """The dialogue with blanks in place of private words, and where each turn had them."""
+        turns, spans = [], []
+        for turn, (words, marks) in zip(dialogue.turns, self._marked(dialogue), strict=True):
+            found: Sequence[Span] = ()
+            if any(marks) or not self._common.issuperset(words):
+                found = _spans([m or self._if_rare(w) for w, m in zip(words, marks, strict=True)])
+            turns.append(turn._replace(content=_blanked(words, found)) if found else turn)
+            spans.append(found)
+        return Dialogue(dialogue.id, turns), spans
+
+    def _if_rare(self, word: str) -> str | None:
+        if word in self._common or word.isspace():
+            return None
+        is_common_word_recased = word.lower() in self._common
+        return Blank.OMITTED if is_common_word_recased else _BLANK_OF_SHAPE[shape_of(word)]
+
+    def _analyse(self, text: str) -> tuple[tuple[str, ...], tuple[Detail, ...]]:
+        if text not in self._analysed:
+            plain = text.replace(GLUE, "").strip()
+            words = tuple(split_words(plain))
+            self._analysed[text] = words, tuple(find_details(plain, words))
+        return self._analysed[text]
+
+    def _public_details(self, groups: Groups) -> set[tuple[Kind, str]]:
+        """Phrases that are common, and other details that the company itself announces."""
+        phrases = _count(groups, self._phrases)
+        public = {(Kind.PHRASE, text) for text in _commonest(phrases, MIN_CONVERSATIONS)}
+
+        introduced = _count(groups, self._introduced)
+        slot_counts: Counter[tuple[str, str]] = Counter()
+        for (_, _, slot), count in introduced.items():
+            slot_counts[slot] += count
+        counts: Counter[tuple[Kind, str]] = Counter()
+        shares: dict[tuple[Kind, str], float] = defaultdict(float)
+        for (kind, text, slot), count in introduced.items():
+            counts[kind, text] += count
+            shares[kind, text] += count * count / slot_counts[slot]
+
+        announced = max(_ANNOUNCED_COUNT, _ANNOUNCED_SHARE * len(groups))
+        for (kind, text), count in counts.items():
+            predictable = shares[kind, text] / count >= _MIN_SLOT_SHARE
+            if count >= MIN_CONVERSATIONS and (
+                predictable or (kind is Kind.IDENTIFIER and count >= announced)
+            ):
+                public.add((kind, text))
+        return public
+
+    def _phrases(self, dialogue: Dialogue) -> Iterator[str]:
+        for turn in dialogue.turns:
+            yield from (d.text for d in self._analyse(turn.content)[1] if d.kind is Kind.PHRASE)
+
+    def _introduced(self, dialogue: Dialogue) -> Iterator[tuple[Kind, str, tuple[str, str]]]:
+        """The details that the replying role says before anybody else has."""
+        said: set[str] = set()
+        for turn in dialogue.turns:
+            words, details = self._analyse(turn.content)
+            if turn.role == self._reply_role:
+                for d in details:
+                    if d.kind is not Kind.PHRASE and not said.issuperset(words[d.start : d.end]):
+                        yield d.kind, d.text, (d.blank, d.slot)
+            said.update(words)
+
+    def _character_pairs(self, dialogue: Dialogue) -> Iterator[str]:
+        for turn in dialogue.turns:
+            if not turn.content.isascii():
+                pairs = pairwise(self._analyse(turn.content)[0])
+                yield from (a + b for a, b in pairs if is_unspaced(a) and is_unspaced(b))
+
+    def _words_outside_details(self, dialogue: Dialogue) -> Iterator[str]:
+        for words, marks in self._marked(dialogue):
+            yield from (word for word, mark in zip(words, marks, strict=True) if not mark)
+
+    def _marked(self, dialogue: Dialogue) -> list[tuple[tuple[str, ...], Marks]]:
+        """Each turn's words, with the private details among them marked."""
+        marked = []
+        names: set[str] = set()
+        for turn in dialogue.turns:
+            words, details = self._analyse(turn.content)
+            marks: Marks = [None] * len(words)
+            if not turn.content.isascii():
+                marks = self._odd_characters(words)
+            for d in reversed(details):
+                if (d.kind, d.text) not in self._public:
+                    marks[d.start : d.end] = [d.blank] * (d.end - d.start)
+                    if d.kind is Kind.PERSON:
+                        names.update(w for w in words[d.start : d.end] if shape_of(w) is Shape.NAME)
+            marked.append((words, marks))
+        for words, marks in marked if names else ():
+            marks[:] = [
+                m or (Blank.NAME if w in names else None) for w, m in zip(words, marks, strict=True)
+            ]
+        return marked
+
+    def _odd_characters(self, words: Sequence[str]) -> Marks:
+        """In a script without spaces, a rare word shows as a character in no common pair."""
+        marks: Marks = []
+        for unspaced, group in groupby(words, lambda word: bool(is_unspaced(word))):
+            run = list(group)
+            if not unspaced or len(run) == 1:
+                marks += [None] * len(run)
+                continue
+            common = [False, *(a + b in self._pairs for a, b in pairwise(run)), False]
+            marks += [None if any(sides) else Blank.OMITTED for sides in pairwise(common)]
+        return marks
+
+
+def _commonest(counts: Counter[str], minimum: int) -> list[str]:
+    kept = (item for item, count in counts.items() if count >= minimum)
+    return sorted(kept, key=lambda item: (-counts[item], item))
+
+
+def _spans(marks: Marks) -> list[Span]:
+    spans, start = [], 0
+    for blank, run in groupby(marks):
+        end = start + len(list(run))
+        if blank:
+            spans.append(Span(start, end, blank))
+        start = end
+    return spans
+
+
+def _blanked(words: Sequence[str], spans: Sequence[Span]) -> str:
+    kept = list(words)
+    for start, end, blank in reversed(spans):
+        kept[start:end] = [blank if words[start].startswith(" ") else blank.strip()]
+    return join_words(kept)

@@ -1,0 +1,3 @@
+from .bank import RETRIEVERS, CaseBank, fingerprint
+
+__all__ = ["RETRIEVERS", "CaseBank", "fingerprint"]

@@ -1,0 +1,3 @@
+from .chats import sample_chats
+
+__all__ = ["sample_chats"]

@@ -1,0 +1,77 @@
+"""Runs training against a budget of steps and minutes, and shows how far it has come."""
+
+import time
+from typing import Any
+
+import torch
+from accelerate.utils import broadcast
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from ..progress import progress_bar, say
+
+_WARM_UP = 0.03
+_VALIDATIONS = 8
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+class Budget(TrainerCallback):
+    """Progress runs from 0 to 1, by whichever limit is nearer. All schedules follow it."""
+
+    def __init__(self, max_steps: int, max_minutes: float | None) -> None:
+        self.max_steps = max_steps
+        self.max_seconds = 60 * max_minutes if max_minutes else float("inf")
+        self.seconds = 0.0  # spent in the training loop, over all resumed runs
+        self.progress = 0.0
+        self._last_saved = 0.0
+        self._validation_seconds = 0.0
+
+    def learning_rate_factor(self, step: int) -> float:
+        """A short linear rise, then a linear fall to zero at the end of the budget."""
+        rise = max(self.progress, (step + 1) / self.max_steps) / _WARM_UP
+        return max(0.0, min(rise, (1 - self.progress) / (1 - _WARM_UP)))
+
+    def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
+        self._started = time.monotonic() - self.seconds
+        self._last_saved = self.seconds
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        self._bar = progress_bar(None, "Training", 1, initial=self.progress, bar_format=layout)
+
+    def on_step_begin(
+        self, args: TrainingArguments, state: TrainerState, *_: Any, **__: Any
+    ) -> None:
+        # Dropout then depends on the step alone, so a resumed run equals an unbroken one.
+        torch.manual_seed(hash((args.seed, state.global_step, args.process_index)))
+
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        clock = [time.monotonic() - self._started, self._validation_seconds]
+        if args.world_size > 1:  # all processes must stop, save and validate at the same step
+            clock = broadcast(torch.tensor(clock, device=args.device)).tolist()
+        self.seconds = clock[0]
+        before = self.progress
+        by_time = sum(clock) / self.max_seconds  # leaves room for the last validation
+        self.progress = min(1.0, max(before, state.global_step / self.max_steps, by_time))
+        self._bar.update(self.progress - before)
+
+        control.should_training_stop = self.progress == 1
+        control.should_evaluate = int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS)
+        control.should_log |= control.should_evaluate
+        overdue = self.seconds - self._last_saved >= _SECONDS_BETWEEN_CHECKPOINTS
+        control.should_save = control.should_evaluate or overdue
+        if control.should_save:
+            self._last_saved = self.seconds
+
+    def on_log(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        logs = kwargs["logs"]
+        if "loss" in logs:
+            self._bar.set_postfix_str(f"step {state.global_step}, loss {logs['loss']:.3f}", False)
+        if "eval_loss" in logs:
+            self._validation_seconds = logs["eval_runtime"]
+            say(
+                f"Step {state.global_step}: validation loss {logs['eval_loss']:.4f} "
+                f"on {logs['eval_examples']:,} examples"
+            )
+
+    def on_train_end(self, *args: Any, **kwargs: Any) -> None:
+        self._bar.close()

@@ -1,0 +1,144 @@
+"""From dialogues to all that training needs: a config, a tokenizer, a case bank and lessons."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from math import ceil
+
+from transformers import TokenizersBackend
+
+from ..configuration import DialogConfig
+from ..copies import conversations, customers_in
+from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
+from ..errors import InputError
+from ..modeling import MODELS
+from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, shared_roles
+from ..progress import progress_bar
+from ..retrieval import CaseBank, fingerprint
+from ..tokenization import build_tokenizer
+from .examples import Lesson
+from .settings import TrainSettings
+
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 300
+# A search's cost grows with the bank, so a training example searches only a part this large.
+_MAX_CASES_SEARCHED = 100_000
+
+Group = list[Dialogue]  # the copies of one conversation
+
+
+@dataclass
+class Prepared:
+    config: DialogConfig
+    tokenizer: TokenizersBackend
+    bank: CaseBank
+    train: list[Lesson]
+    validation: list[Lesson]
+
+
+@dataclass
+class _Redacted:
+    original: Dialogue
+    stored: Dialogue
+    private: list[Sequence[Span]]
+
+
+def prepare(
+    dialogues: Sequence[Dialogue],
+    validation: Sequence[Dialogue] | None,
+    reply_role: str,
+    settings: TrainSettings,
+) -> Prepared:
+    groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
+    if validation is None:
+        groups, validation = _hold_out(groups, settings.seed)
+    if settings.privacy and sum(map(customers_in, groups)) < MIN_CONVERSATIONS:
+        raise InputError(
+            f"Too few conversations: a word is learnt only if {MIN_CONVERSATIONS} share it, and "
+            f"{len(groups)} are left to train on. Add more, or pass --no-privacy."
+        )
+
+    roles = _roles(groups, reply_role, settings.privacy)
+    redactor = (Redactor if settings.privacy else NoRedactor)(groups, reply_role)
+    tokenizer = build_tokenizer(redactor.words[: settings.recipe.max_vocabulary])
+    config = MODELS[settings.model].config_class(
+        vocab_size=len(tokenizer),
+        roles=roles,
+        num_cases=settings.num_cases,
+        retriever=settings.retriever,
+        privacy=settings.privacy,
+        **settings.recipe.config,
+    )
+
+    def redacted(dialogue: Dialogue) -> _Redacted:
+        turns = [t if t.role in roles else t._replace(role=roles[1]) for t in dialogue.turns]
+        stored, private = redactor.redact(Dialogue(CaseBank.stored_id(dialogue.id, config), turns))
+        return _Redacted(Dialogue(dialogue.id, turns), stored, private)
+
+    train = [[redacted(dialogue) for dialogue in group] for group in groups]
+    bank = _bank_of(train, config)
+    held_out = [redacted(dialogue) for dialogue in validation]
+    return Prepared(
+        config,
+        tokenizer,
+        bank,
+        train=list(
+            progress_bar(_training_lessons(train, bank), "Finding similar cases", len(bank))
+        ),
+        validation=[
+            lesson
+            for dialogue, own in zip(held_out, bank.own_cases(validation), strict=True)
+            for lesson in _lessons(dialogue, bank, own)
+        ],
+    )
+
+
+def _hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:
+    if len(groups) < 2:
+        raise InputError(
+            "The data holds only one conversation, so none can be held out for validation. "
+            "If it should hold more, name the column that tells them apart with --id-column."
+        )
+    count = min(ceil(_HELD_OUT_SHARE * len(groups)), _MAX_HELD_OUT)
+    held = set(random.Random(seed).sample(range(len(groups)), count))
+    kept = [group for index, group in enumerate(groups) if index not in held]
+    return kept, [dialogue for index in sorted(held) for dialogue in groups[index]]
+
+
+def _roles(groups: list[Group], reply_role: str, privacy: bool) -> list[str]:
+    """The replying role, and then the others by how much they speak."""
+    counts = Counter(turn.role for dialogue in chain(*groups) for turn in dialogue.turns)
+    allowed = shared_roles(groups) if privacy else set(counts)
+    others = [role for role, _ in counts.most_common() if role != reply_role and role in allowed]
+    if reply_role != USER and (USER in others or allowed | {reply_role} != set(counts)):
+        others.insert(0, USER)  # it also stands for every speaker who goes by a personal name
+    return list(
+        dict.fromkeys([reply_role, *(others or [ASSISTANT if reply_role == USER else USER])])
+    )
+
+
+def _bank_of(groups: list[list[_Redacted]], config: DialogConfig) -> CaseBank:
+    dialogues = list(chain(*groups))
+    marks = [fingerprint(dialogue.original) for dialogue in dialogues]
+    return CaseBank([dialogue.stored for dialogue in dialogues], marks, config)
+
+
+def _training_lessons(groups: list[list[_Redacted]], bank: CaseBank) -> Iterator[Lesson]:
+    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if bank.config.num_cases else 1
+    for part in (groups[offset::parts] for offset in range(parts)):
+        searched = bank if parts == 1 else _bank_of(part, bank.config)
+        first = 0
+        for group in part:
+            last = first + len(group) - 1
+            own = range(searched.ranges[first].start, searched.ranges[last].stop)
+            for dialogue in group:
+                yield from _lessons(dialogue, searched, [own])
+            first = last + 1
+
+
+def _lessons(dialogue: _Redacted, bank: CaseBank, own: list[range]) -> Iterator[Lesson]:
+    config = bank.config
+    for example in examples_of(dialogue.original, config.reply_role):
+        cases = bank.search(example.context(config.max_turns), config.num_cases, own)
+        yield Lesson(example, dialogue.private[example.position], cases)

@@ -1,0 +1,45 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Preset:
+    learning_rate: float
+    batch_size: int
+    max_vocabulary: int
+    max_epochs: int
+    weight_decay: float = 0.0
+    muon: bool = False
+    word2vec: bool = False
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+PRESETS = {
+    ("ccn", "small"): Preset(
+        learning_rate=6e-3,
+        batch_size=64,
+        max_vocabulary=8000,
+        max_epochs=12,
+        weight_decay=0.1,
+        muon=True,
+    ),
+    ("ccn", "paper"): Preset(
+        learning_rate=5e-4,
+        batch_size=64,
+        max_vocabulary=50_000,
+        max_epochs=30,
+        word2vec=True,
+        config={
+            "embedding_size": 300,
+            "role_size": 100,
+            "hidden_size": 300,
+            "num_hidden_layers": 4,
+            "num_attention_heads": 8,
+            "dropout": 0.2,
+            "l2_weight": 1e-6,
+            "max_turns": 20,
+            "case_turns": 20,
+            "max_reply_words": 40,
+        },
+    ),
+}

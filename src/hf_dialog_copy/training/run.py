@@ -1,0 +1,98 @@
+"""The whole job: read, prepare, train, save."""
+
+import os
+from dataclasses import asdict
+from hashlib import sha256
+from pathlib import Path
+
+import torch
+from transformers import set_seed
+
+from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
+from ..modeling import MODELS, DialogModel, load_model
+from ..modeling.folder import staged
+from ..progress import say
+from .checkpoints import Checkpoints
+from .model_card import model_card
+from .prepare import prepare
+from .settings import TrainSettings
+from .summary import summary_of
+from .trainer import DialogTrainer, arguments_for
+from .word2vec import initialise_words
+
+_MAY_CHANGE_ON_RESUME = ("max_minutes", "max_steps", "resume", "overwrite")
+
+
+def train(
+    data: Source,
+    output: str | os.PathLike[str],
+    validation: Source | None = None,
+    settings: TrainSettings | None = None,
+    options: ReadOptions | None = None,
+) -> DialogModel:
+    """Train a model on `data`, save it in `output` and return it. See `read_corpus` for sources."""
+    settings, options = settings or TrainSettings(), options or ReadOptions()
+    checkpoints = Checkpoints(Path(output))
+    checkpoints.check_writable(settings)
+    if settings.resume and checkpoints.is_finished:
+        say(f"Training in {output} has already finished.")
+        return load_model(os.fspath(output))
+
+    corpus = read_corpus(data, options).require_examples()
+    say(f"Training data: {corpus.summary()}")
+    if validation is None:
+        held_out = read_validation(data, options, corpus.reply_role)
+    else:
+        held_out = read_corpus(
+            validation, options, usual_split="validation", usual_role=corpus.reply_role
+        )
+    if held_out:
+        say(f"Validation data: {held_out.require_examples().summary()}")
+
+    args = arguments_for(settings, checkpoints.folder)
+    run = {
+        key: value for key, value in asdict(settings).items() if key not in _MAY_CHANGE_ON_RESUME
+    }
+    run |= {"data": _digest(corpus), "validation": _digest(held_out), "processes": args.world_size}
+    if settings.resume:
+        checkpoints.check_same_run(run)
+
+    prepared = prepare(
+        corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role, settings
+    )
+    say(summary_of(prepared))
+    set_seed(settings.seed)
+    model = MODELS[settings.model](prepared.config).attach(prepared.tokenizer, prepared.bank)
+    if settings.recipe.word2vec:
+        initialise_words(model, settings.seed)
+
+    state = args.distributed_state
+    state.wait_for_everyone()  # until all have checked the output folder
+    if args.should_save:
+        checkpoints.begin(run, settings.resume)
+    state.wait_for_everyone()
+    trainer = DialogTrainer(model, args, prepared.train, prepared.validation, settings, checkpoints)
+    torch.set_flush_denormal(True)  # attention's near-zero weights are slow on some processors
+    try:
+        trainer.run()
+    finally:
+        torch.set_flush_denormal(False)
+
+    state.wait_for_everyone()  # until all have read the best checkpoint
+    if args.should_save:
+        card = model_card(prepared, settings, trainer.state)
+        with staged(checkpoints.output) as folder:
+            model.save_pretrained(folder)
+            (folder / "README.md").write_text(card, encoding="utf-8")
+        checkpoints.remove()
+    say(f"Saved the model in {output}.")
+    return model.eval()
+
+
+def _digest(corpus: Corpus | None) -> str | None:
+    if corpus is None:
+        return None
+    digest = sha256(corpus.reply_role.encode())
+    for dialogue in corpus.dialogues:
+        digest.update(repr(dialogue).encode())
+    return digest.hexdigest()

@@ -1,0 +1,130 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from hypothesis import settings
+from transformers import pipeline
+
+from hf_dialog_copy import CaseBank, CCNConfig, CCNModel, Dialogue, Turn
+from hf_dialog_copy.cli import main
+from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.tokenization import build_tokenizer
+from hf_dialog_copy.training import TrainSettings, train
+from hf_dialog_copy.words import split_words
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+KNOWN_TEXT = "Where is my order? It has shipped, thanks. 你好"
+PAST = [
+    Dialogue("1", [Turn("user", "Where is my order?"), Turn("assistant", "It has shipped Zürich")]),
+    Dialogue("2", [Turn("user", "thanks"), Turn("assistant", "你好, thanks.")]),
+]
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def assistant(text):
+    return {"role": "assistant", "content": text}
+
+
+def tiny_model(**options):
+    """An untrained CCN. It copies often, since each gate starts near one half."""
+    torch.manual_seed(0)
+    tokenizer = build_tokenizer(split_words(KNOWN_TEXT))
+    sizes = {"embedding_size": 8, "role_size": 4, "hidden_size": 12, "max_reply_words": 8}
+    config = CCNConfig(vocab_size=len(tokenizer), **sizes | options)
+    return CCNModel(config).attach(tokenizer, CaseBank(PAST, [1, 2], config)).eval()
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def python(*arguments, **environment):
+    """Run a fresh interpreter and return what it printed."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture
+def model():
+    return tiny_model()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `dialog-copy` and return its output."""
+
+    def run(*arguments):
+        main(list(map(str, arguments)))
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refusal(cli):
+    """Run `dialog-copy`, expecting it to stop with a message, and return that."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            cli(*arguments)
+        assert isinstance(stopped.value.code, str)
+        return stopped.value.code
+
+    return run
+
+
+@pytest.fixture
+def chats_file(tmp_path):
+    return write_jsonl(tmp_path / "chats.jsonl", sample_chats(40))
+
+
+SECRETS = {
+    "en": [
+        "Zebulon Quarrington",
+        "zeb.q@mailbox.example",
+        "4111 1111 1111 1111",
+        "ZQ-77104",
+        "Larkspur",
+        "020 7946 0321",
+        "Ottoline",
+    ],
+    "zh": ["诸葛青云", "梧桐巷", "13912345678", "陈海华"],
+}
+PLANTED = [
+    [
+        user("Hi, I'm Zebulon Quarrington. The lamp from order ZQ-77104 arrived broken."),
+        assistant("I'm sorry, Zebulon. Is zeb.q@mailbox.example still yours, at 41 Larkspur Lane?"),
+        user("Yes. Refund it to 4111 1111 1111 1111."),
+        assistant("Your courier is Ottoline, and you can reach them on 020 7946 0321."),
+    ],
+    [
+        user("我叫诸葛青云，住在梧桐巷8号，台灯坏了。"),
+        assistant("很抱歉，诸葛青云，快递员是陈海华，电话13912345678。"),
+    ],
+]
+
+
+@pytest.fixture(scope="session")
+def trained_folder(tmp_path_factory):
+    """A model trained with default settings on English and Chinese chats with secrets in them."""
+    chats = [*sample_chats(500), *sample_chats(350, seed=1, language="zh")]
+    chats += [{"id": "zeb.q@mailbox.example", "messages": chat} for chat in PLANTED * 2]
+    folder = tmp_path_factory.mktemp("trained")
+    train(chats, folder, validation=sample_chats(10, seed=2), settings=TrainSettings(max_steps=220))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pipe(trained_folder):
+    return pipeline("text-generation", model=str(trained_folder))
