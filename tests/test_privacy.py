@@ -196,3 +196,9 @@ REDACTOR = Redactor(conversations(read_corpus(SHOP).dialogues), "assistant")
 def test_an_identifier_is_blanked_whatever_surrounds_it(noise, identifier):
     dialogue = Dialogue("", [Turn("user", f"{noise}{identifier}{noise}".strip())])
     assert identifier not in REDACTOR.redact(dialogue)[0].turns[0].content
+
+
+def test_saying_a_detail_again_does_not_make_it_public():
+    reply = "go to 20 Rose Street, yes 20 Rose Street, that is 20 Rose Street"
+    common = varied("go to, yes, that is, 20, Rose, Street")
+    assert "Rose" not in blanked([user("hi"), assistant(reply)], common)[1]

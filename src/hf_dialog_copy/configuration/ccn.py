@@ -23,6 +23,6 @@ class CCNConfig(DialogConfig):
     hidden_size: int = 128
     num_hidden_layers: int = 1
     num_attention_heads: int = 4
-    dropout: float = 0.1
+    dropout: float = 0.2
     l2_weight: float = 0.0
     static_word_attention: bool = False

@@ -28,6 +28,7 @@ _BLANK_OF_SHAPE = {
 
 Item = TypeVar("Item", bound=Hashable)
 Groups = Sequence[Sequence[Dialogue]]  # from `copies.conversations`
+Key = tuple[Kind, str]  # a detail's kind and text
 Marks = list[str | None]  # for each word of a turn, the blank that hides it
 
 
@@ -102,27 +103,17 @@ class Redactor:
             self._analysed[text] = words, tuple(find_details(plain, words))
         return self._analysed[text]
 
-    def _public_details(self, groups: Groups) -> set[tuple[Kind, str]]:
+    def _public_details(self, groups: Groups) -> set[Key]:
         """Phrases that are common, and other details that the company itself announces."""
         phrases = _count(groups, self._phrases)
         public = {(Kind.PHRASE, text) for text in _commonest(phrases, MIN_CONVERSATIONS)}
 
-        introduced = _count(groups, self._introduced)
-        slot_counts: Counter[tuple[str, str]] = Counter()
-        for (_, _, slot), count in introduced.items():
-            slot_counts[slot] += count
-        counts: Counter[tuple[Kind, str]] = Counter()
-        shares: dict[tuple[Kind, str], float] = defaultdict(float)
-        for (kind, text, slot), count in introduced.items():
-            counts[kind, text] += count
-            shares[kind, text] += count * count / slot_counts[slot]
-
+        counts = _count(groups, lambda dialogue: (key for key, _ in self._introduced(dialogue)))
+        shares = _slot_shares(_count(groups, self._introduced))
         announced = max(_ANNOUNCED_COUNT, _ANNOUNCED_SHARE * len(groups))
         for (kind, text), count in counts.items():
-            predictable = shares[kind, text] / count >= _MIN_SLOT_SHARE
-            if count >= MIN_CONVERSATIONS and (
-                predictable or (kind is Kind.IDENTIFIER and count >= announced)
-            ):
+            is_predictable = count >= MIN_CONVERSATIONS and shares[kind, text] >= _MIN_SLOT_SHARE
+            if is_predictable or (kind is Kind.IDENTIFIER and count >= announced):
                 public.add((kind, text))
         return public
 
@@ -130,7 +121,7 @@ class Redactor:
         for turn in dialogue.turns:
             yield from (d.text for d in self._analyse(turn.content)[1] if d.kind is Kind.PHRASE)
 
-    def _introduced(self, dialogue: Dialogue) -> Iterator[tuple[Kind, str, tuple[str, str]]]:
+    def _introduced(self, dialogue: Dialogue) -> Iterator[tuple[Key, str]]:
         """The details that the replying role says before anybody else has."""
         said: set[str] = set()
         for turn in dialogue.turns:
@@ -138,7 +129,7 @@ class Redactor:
             if turn.role == self._reply_role:
                 for d in details:
                     if d.kind is not Kind.PHRASE and not said.issuperset(words[d.start : d.end]):
-                        yield d.kind, d.text, (d.blank, d.slot)
+                        yield (d.kind, d.text), d.slot + d.blank
             said.update(words)
 
     def _character_pairs(self, dialogue: Dialogue) -> Iterator[str]:
@@ -183,6 +174,19 @@ class Redactor:
             common = [False, *(a + b in self._pairs for a, b in pairwise(run)), False]
             marks += [None if any(sides) else Blank.OMITTED for sides in pairwise(common)]
         return marks
+
+
+def _slot_shares(counts: Counter[tuple[Key, str]]) -> dict[Key, float]:
+    """For each detail, how often the words before it lead to it and not to another of its kind."""
+    slot_totals: Counter[str] = Counter()
+    key_totals: Counter[Key] = Counter()
+    for (key, slot), count in counts.items():
+        slot_totals[slot] += count
+        key_totals[key] += count
+    shares: dict[Key, float] = defaultdict(float)
+    for (key, slot), count in counts.items():
+        shares[key] += count / key_totals[key] * count / slot_totals[slot]
+    return shares
 
 
 def _commonest(counts: Counter[str], minimum: int) -> list[str]:

@@ -9,6 +9,7 @@ class Preset:
     max_vocabulary: int
     max_epochs: int
     weight_decay: float = 0.0
+    epochs_before_dropout: int = 0  # until examples repeat, dropout only slows learning
     muon: bool = False
     word2vec: bool = False
     config: dict[str, Any] = field(default_factory=dict)
@@ -16,11 +17,12 @@ class Preset:
 
 PRESETS = {
     ("ccn", "small"): Preset(
-        learning_rate=6e-3,
+        learning_rate=5e-3,
         batch_size=64,
         max_vocabulary=8000,
         max_epochs=12,
         weight_decay=0.1,
+        epochs_before_dropout=2,
         muon=True,
     ),
     ("ccn", "paper"): Preset(
@@ -35,7 +37,6 @@ PRESETS = {
             "hidden_size": 300,
             "num_hidden_layers": 4,
             "num_attention_heads": 8,
-            "dropout": 0.2,
             "l2_weight": 1e-6,
             "max_turns": 20,
             "case_turns": 20,

@@ -75,9 +75,10 @@ class DialogTrainer(Trainer):
         checkpoints: Checkpoints,
     ) -> None:
         self.recipe, self.validation = settings.recipe, validation
-        steps_per_epoch = ceil(len(lessons) / (self.recipe.batch_size * args.world_size))
+        self.dropouts = {m: m.p for m in model.modules() if isinstance(m, torch.nn.Dropout)}
+        self.steps_per_epoch = ceil(len(lessons) / (self.recipe.batch_size * args.world_size))
         args.max_steps = settings.max_steps or max(
-            _MIN_STEPS, self.recipe.max_epochs * steps_per_epoch
+            _MIN_STEPS, self.recipe.max_epochs * self.steps_per_epoch
         )
         self.budget = Budget(args.max_steps, settings.max_minutes)
         self.checkpoints = checkpoints
@@ -110,6 +111,9 @@ class DialogTrainer(Trainer):
         rate = self.args.learning_rate * self.budget.learning_rate_factor(self.state.global_step)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
+        early = self.state.global_step < self.recipe.epochs_before_dropout * self.steps_per_epoch
+        for module, probability in self.dropouts.items():
+            module.p = 0.0 if early else probability
         return super().training_step(*args, **kwargs)
 
     @torch.no_grad()
