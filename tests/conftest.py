@@ -38,6 +38,7 @@ def tiny_model(**options):
     torch.manual_seed(0)
     tokenizer = build_tokenizer(split_words(KNOWN_TEXT))
     sizes = {"embedding_size": 8, "role_size": 4, "hidden_size": 12, "max_reply_words": 8}
+    sizes["common_vocab_size"] = len(tokenizer) - 8
     config = CCNConfig(vocab_size=len(tokenizer), **sizes | options)
     return CCNModel(config).attach(tokenizer, CaseBank(PAST, [1, 2], config)).eval()
 

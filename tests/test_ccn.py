@@ -38,15 +38,17 @@ def reading(ids, attention):
     return Reading(torch.tensor([ids]), torch.tensor([attention]).log(), nothing, nothing)
 
 
+GENERATED = torch.tensor([[0.0, 0.5, 0.3, 0.2, 0.0, 0.0]]).log()
+
+
 def hand_worked_mixture(case_ids=(5, 2, 4)):
     """Four known words, 0 being padding, and the unknown words 4 and 5; alpha 0.6, beta 0.2."""
     head = CrossCopy(size=1, horizontal=True)
     with torch.no_grad():
         head.alpha.bias.fill_(math.log(0.6 / 0.4))
         head.beta.bias.fill_(math.log(0.2 / 0.8))
-    generated = torch.tensor([[0.0, 0.5, 0.3, 0.2]]).log()
     sources = [reading([1, 4, 1], [0.1, 0.7, 0.2]), reading(case_ids, [0.5, 0.25, 0.25])]
-    return head(torch.zeros(1, 1), generated, sources)
+    return head(torch.zeros(1, 1), sources)
 
 
 def test_the_mixture_matches_an_example_worked_by_hand():
@@ -54,20 +56,24 @@ def test_the_mixture_matches_an_example_worked_by_hand():
     # v_f = 0.8 * v_d + 0.2 * [0, 0, .25, 0, .25, .5]
     expected = [0, 0.336, 0.194, 0.096, 0.274, 0.1]
     mixture = hand_worked_mixture()
-    assert mixture.log_probs(6).exp()[0].tolist() == pytest.approx(expected, abs=1e-6)
+    assert mixture.log_probs(GENERATED[:, :4], 6).exp()[0].tolist() == pytest.approx(
+        expected, abs=1e-6
+    )
     for word in range(1, 6):
-        at_word = mixture.log_prob(torch.tensor([word]), torch.tensor([False]))
+        at_word = mixture.log_prob(GENERATED[:, word], torch.tensor([word]))
         assert at_word.exp().item() == pytest.approx(expected[word])
 
 
 def test_without_a_case_beta_is_zero():
-    probabilities = hand_worked_mixture(case_ids=(0, 0, 0)).log_probs(6).exp()[0]
+    probabilities = hand_worked_mixture(case_ids=(0, 0, 0)).log_probs(GENERATED[:, :4], 6).exp()[0]
     assert probabilities.tolist() == pytest.approx([0, 0.42, 0.18, 0.12, 0.28, 0], abs=1e-6)
 
 
-def test_a_copy_only_word_earns_the_generator_nothing():
-    at_word = hand_worked_mixture().log_prob(torch.tensor([1]), torch.tensor([True]))
-    assert at_word.exp().item() == pytest.approx(0.8 * 0.4 * 0.3)
+@pytest.mark.parametrize("copy_only", [False, True])
+def test_the_generator_learns_nothing_from_a_copy_only_word(model, copy_only):
+    batch = batch_for(model, [lesson("my order", "my order")])
+    model(**batch | {"copy_only": torch.full_like(batch["copy_only"], copy_only)}).loss.backward()
+    assert model.generator.bias.grad.any() != copy_only
 
 
 def test_static_attention_is_the_product_of_the_two_levels():
@@ -92,7 +98,9 @@ def test_copy_cues_mark_what_follows_and_what_repeats():
     assert repeats.tolist() == [[[1, 0, 0, 1], [1, 1, 0, 1]]]
 
 
-@pytest.mark.parametrize("options", [{}, {"num_cases": 0}, {"static_word_attention": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"common_vocab_size": 1000}, {"num_cases": 0}, {"static_word_attention": True}]
+)
 def test_distributions_sum_to_one_and_give_the_loss(options):
     model = tiny_model(**options)
     batch = batch_for(model, [x._replace(cases=x.cases[: model.config.num_cases]) for x in LESSONS])

@@ -70,7 +70,7 @@ def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatc
 
     before = contents(folder)
     with torch.no_grad():
-        model.word_bias += 1
+        model.generator.bias += 1
     monkeypatch.setattr(CaseBank, "save", disk_full)
     with pytest.raises(OSError, match="No space"):
         model.save_pretrained(folder)
@@ -104,10 +104,10 @@ def test_a_bank_with_lines_taken_out_is_refused(folder):
 
 def test_missing_weights_are_not_made_up(folder):
     weights = load_file(folder / "model.safetensors")
-    del weights["word_bias"]
+    del weights["generator.bias"]
     save_file(weights, folder / "other")
     shutil.move(folder / "other", folder / "model.safetensors")
-    with pytest.raises(InputError, match="word_bias"):
+    with pytest.raises(InputError, match=r"generator\.bias"):
         AutoModel.from_pretrained(folder)
 
 

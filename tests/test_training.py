@@ -53,7 +53,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
-        while not (checkpoints / "checkpoint-6").exists():  # so, as a rule, in mid-save
+        while not (checkpoints / "checkpoint-10").exists():  # so, as a rule, in mid-save
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(kill)
@@ -63,7 +63,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
     assert "unfinished" in refusal("reply", broken, "hi")
     assert "different seed" in refusal(*flags, broken, "--resume", "--seed", 1)
     resumed = cli(*flags, broken, "--resume").err
-    assert "Step 2:" not in resumed and "Step 16:" in resumed
+    assert "Step 6:" not in resumed and "Step 16:" in resumed
     cli(*flags, tmp_path / "whole")
     torch.testing.assert_close(weights(broken), weights(tmp_path / "whole"), rtol=0, atol=0)
     assert not checkpoints.exists()
@@ -100,8 +100,8 @@ runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
 
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
-    assert first["word_bias"].any()
-    assert log.count("on 135 examples") == 4
+    assert first["generator.bias"].any()
+    assert log.count("on 135 examples") == 3
     assert weights(tmp_path / "model").keys() == first.keys()
 
 
@@ -121,7 +121,7 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path, monkeypatch):
 
 
 def test_the_schedule_follows_whichever_limit_is_nearer(tmp_path, chats_file, cli):
-    budget, factors = Budget(max_steps=10_000, max_minutes=1), []
+    budget, factors = Budget(max_steps=10_000, max_minutes=1, steps_per_epoch=10), []
     for budget.progress in (0.015, 0.03, 0.515, 1):
         factors.append(budget.learning_rate_factor(step=5))
     assert factors == pytest.approx([0.5, 1, 0.5, 0])

@@ -6,6 +6,7 @@ class CCNConfig(DialogConfig):
 
     Args:
         embedding_size: Width of a word's vector.
+        common_vocab_size: Ids in the first level of the generator's softmax.
         role_size: Width of a role's vector.
         hidden_size: Width of every state. Each direction of a Bi-LSTM has half.
         num_hidden_layers: Transformer blocks over the turns (N in Eq. 5).
@@ -19,6 +20,7 @@ class CCNConfig(DialogConfig):
     model_type = "ccn"
 
     embedding_size: int = 128
+    common_vocab_size: int = 1280
     role_size: int = 16
     hidden_size: int = 128
     num_hidden_layers: int = 1

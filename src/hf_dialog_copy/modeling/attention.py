@@ -1,5 +1,6 @@
 """Two-level attention over a source: which turn, and which of its words (Eq. 3-4)."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -35,6 +36,10 @@ class Reading(NamedTuple):
     def at(self, steps: Tensor) -> "Reading":
         """Only the `steps` [M] of the flattened [B, S]."""
         return Reading(*(tensor.flatten(0, 1).index_select(0, steps) for tensor in self))
+
+    @staticmethod
+    def joined(readings: Iterable["Reading"]) -> "Reading":
+        return Reading(*map(torch.cat, zip(*readings, strict=True)))
 
 
 def copy_cues(ids: Tensor, written: Tensor, steps: int) -> tuple[Tensor, Tensor]:

@@ -1,21 +1,21 @@
 """The Cross Copy Network (Ji et al., 2020). docs/ccn.md maps its equations to this code."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from ..batching import IGNORED, Passages
 from ..configuration import CCNConfig
 from ..generation import DecoderState
-from ..tokenization import END_ID, PAD_ID
+from ..tokenization import PAD_ID
 from ..words import Shape
-from .attention import CopyAttention, Memory, Reading, copy_cues
+from .attention import NEVER, CopyAttention, Memory, Reading, copy_cues
 from .base import DialogModel, DialogOutput
-from .cross_copy import CrossCopy, Mixture
+from .cross_copy import CrossCopy
 from .encoder import HierarchicalEncoder
+from .generator import Generator
 from .ragged import LSTM, length_groups
 
 
@@ -70,8 +70,9 @@ class CCNModel(DialogModel):
         self.upper_lstm = LSTM((1 + sources) * size, size, batch_first=True)
         self.copy_attention = attention()
         self.lower_norm, self.upper_norm = nn.LayerNorm(size), nn.LayerNorm(size)
-        self.to_word = nn.Linear(3 * size, config.embedding_size)
-        self.word_bias = nn.Parameter(torch.empty(config.vocab_size))
+        self.generator = Generator(
+            3 * size, config.embedding_size, config.vocab_size, config.common_vocab_size
+        )
         self.cross_copy = CrossCopy(size, horizontal)
         self.post_init()
 
@@ -117,15 +118,29 @@ class CCNModel(DialogModel):
         state = replace(state, recurrent=recurrent, written=written)
         return states, read(self.copy_attention, states), state
 
-    def mixture(self, states: Tensor, readings: list[Reading], steps: Tensor) -> Mixture:
-        """The next word's distribution at `steps` [M] of the flattened [B, S]."""
-        states = states.flatten(0, 1).index_select(0, steps)
-        readings = [reading.at(steps) for reading in readings]
-        features = self.dropout(torch.cat([readings[0].word, readings[0].turn, states], -1))
-        bias = self.word_bias.clone()
-        bias[:END_ID] = -torch.inf  # markers and bytes are never generated
-        logits = linear(self.to_word(features), self.embedding.weight[: len(bias)], bias)
-        return self.cross_copy(states, logits.float().log_softmax(-1), readings)  # Eq. 6
+    def decode_in_groups(
+        self, ids: Tensor, wanted: Tensor, state: CCNState
+    ) -> tuple[Tensor, list[Reading], Tensor]:
+        """`decode` with little work on padding, for the M steps that are `wanted` [B, S].
+
+        Returns s_t [M, H], the readings, and where those steps are in the flattened [B, S].
+        """
+        lengths = (ids != PAD_ID).sum(1)
+        places = torch.arange(ids.numel(), device=ids.device).view_as(ids)
+        states, readings, steps = [], [], []
+        for rows in length_groups(lengths, min_size=12):
+            group = rows, slice(int(lengths[rows[0]]))
+            kept = wanted[group].flatten().nonzero()[:, 0]
+            its_states, its_readings, _ = self.decode(ids[group], state.select(rows))
+            states.append(its_states.flatten(0, 1).index_select(0, kept))
+            readings.append([reading.at(kept) for reading in its_readings])
+            steps.append(places[group].flatten()[kept])
+        by_source = zip(*readings, strict=True)
+        return torch.cat(states), list(map(Reading.joined, by_source)), torch.cat(steps)
+
+    def features(self, states: Tensor, context: Reading) -> Tensor:
+        """What the generator sees (Eq. 6)."""
+        return self.dropout(torch.cat([context.word, context.turn, states], -1))
 
     def forward(
         self,
@@ -155,24 +170,22 @@ class CCNModel(DialogModel):
                 copy_only = torch.zeros_like(labels, dtype=torch.bool)
             return DialogOutput(loss=self.loss(input_ids, labels, copy_only, cache))
         states, readings, cache = self.decode(input_ids, cache)
-        mixture = self.mixture(
-            states, readings, torch.arange(input_ids.numel(), device=self.device)
-        )
-        logits = mixture.log_probs(cache.width).unflatten(0, input_ids.shape)
+        states = states.flatten(0, 1)
+        readings = [Reading(*(part.flatten(0, 1) for part in reading)) for reading in readings]
+        features = self.features(states, readings[0])
+        generated = self.generator.log_probs(features, self.embedding.weight)
+        logits = self.cross_copy(states, readings).log_probs(generated, cache.width)
+        logits = logits.unflatten(0, input_ids.shape)
         return DialogOutput(logits=logits, cache=cache)
 
     def loss(self, ids: Tensor, labels: Tensor, copy_only: Tensor, state: CCNState) -> Tensor:
         """Eq. 11, with the negative log-likelihood as a mean over words."""
-        lengths = (ids != PAD_ID).sum(1)
-        log_probs = []
-        for rows in length_groups(lengths, min_size=12):
-            group: tuple[Any, ...] = (rows, slice(int(lengths[rows[0]])))
-            states, readings, _ = self.decode(ids[group], state.select(rows))
-            targets = labels[group].flatten()
-            steps = (targets != IGNORED).nonzero()[:, 0]
-            mixture = self.mixture(states, readings, steps)
-            log_probs.append(mixture.log_prob(targets[steps], copy_only[group].flatten()[steps]))
-        log_prob = torch.cat(log_probs)
+        states, readings, steps = self.decode_in_groups(ids, labels != IGNORED, state)
+        targets = labels.flatten()[steps]
+        features = self.features(states, readings[0])
+        generated = self.generator.log_prob(features, self.embedding.weight, targets)
+        generated = generated.masked_fill(copy_only.flatten()[steps], NEVER)
+        log_prob = self.cross_copy(states, readings).log_prob(generated, targets)
         loss = -log_prob.sum() / max(1, len(log_prob))
         if self.training and self.config.l2_weight:
             loss = loss + self.config.l2_weight * sum(p.square().sum() for p in self.parameters())

@@ -11,26 +11,23 @@ from .attention import NEVER, Reading
 
 
 class Mixture(NamedTuple):
-    """The next word's distribution at M steps, as its parts. All are float32 logarithms."""
+    """How the next word is chosen at each of M steps. All logarithms are float32."""
 
     log_shares: Tensor  # [M, 1 + sources] of generating, and of copying from each source
-    generated: Tensor  # [M, V] log v_w
     sources: list[Reading]
 
-    def log_probs(self, width: int) -> Tensor:
-        """log v_f [M, width] over the extended vocabulary; -inf for a word that is nowhere."""
-        generated = (self.log_shares[:, :1] + self.generated).exp()
+    def log_probs(self, generated: Tensor, width: int) -> Tensor:
+        """log v_f [M, width] from log v_w [M, V]. A word that is nowhere gets -inf."""
+        generated = (self.log_shares[:, :1] + generated).exp()
         total = pad(generated, (0, width - generated.shape[-1]))
         for index, source in enumerate(self.sources, 1):
             copied = (self.log_shares[:, index, None] + source.log_attention).exp()
             total = total.scatter_add(1, source.ids, copied)
         return total.log()
 
-    def log_prob(self, targets: Tensor, copy_only: Tensor) -> Tensor:
-        """log v_f [M] at `targets` alone. The generator gets no credit for a `copy_only` word."""
-        size = self.generated.shape[-1]
-        generated = self.generated.gather(1, targets.clamp(max=size - 1)[:, None])[:, 0]
-        parts = [generated.masked_fill(copy_only | (targets >= size), NEVER)]
+    def log_prob(self, generated: Tensor, targets: Tensor) -> Tensor:
+        """log v_f [M] at `targets` alone, from log v_w [M] at them."""
+        parts = [generated]
         for source in self.sources:
             elsewhere = source.ids != targets[:, None]
             parts.append(source.log_attention.masked_fill(elsewhere, NEVER).logsumexp(-1))
@@ -43,15 +40,15 @@ class CrossCopy(nn.Module):
         self.alpha = nn.Linear(3 * size, 1)
         self.beta = nn.Linear(3 * size, 1) if horizontal else None
 
-    def forward(self, states: Tensor, generated: Tensor, sources: list[Reading]) -> Mixture:
-        """Mix `generated` with copies from `sources`: the context and then, if any, the cases."""
+    def forward(self, states: Tensor, sources: list[Reading]) -> Mixture:
+        """Weigh generating against copying from `sources`: the context, then any cases."""
         alpha = _gate_logit(self.alpha, states, sources[0])  # Eq. 7
         log_shares = torch.cat([logsigmoid(alpha), logsigmoid(-alpha)], -1)  # Eq. 8
         if self.beta is not None:
             beta = _gate_logit(self.beta, states, sources[1])  # Eq. 9
             beta = beta.masked_fill(sources[1].ids[:, :1] == PAD_ID, NEVER)  # no case: beta is 0
             log_shares = torch.cat([logsigmoid(-beta) + log_shares, logsigmoid(beta)], -1)  # Eq. 10
-        return Mixture(log_shares, generated, sources)
+        return Mixture(log_shares, sources)
 
 
 def _gate_logit(gate: nn.Linear, states: Tensor, source: Reading) -> Tensor:

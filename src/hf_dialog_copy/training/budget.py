@@ -10,15 +10,15 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 from ..progress import progress_bar, say
 
 _WARM_UP = 0.03
-_VALIDATIONS = 8
+_MILESTONES = 8
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 class Budget(TrainerCallback):
     """Progress runs from 0 to 1, by whichever limit is nearer. All schedules follow it."""
 
-    def __init__(self, max_steps: int, max_minutes: float | None) -> None:
-        self.max_steps = max_steps
+    def __init__(self, max_steps: int, max_minutes: float | None, steps_per_epoch: int) -> None:
+        self.max_steps, self.steps_per_epoch = max_steps, steps_per_epoch
         self.max_seconds = 60 * max_minutes if max_minutes else float("inf")
         self.seconds = 0.0  # spent in the training loop, over all resumed runs
         self.progress = 0.0
@@ -55,7 +55,9 @@ class Budget(TrainerCallback):
         self._bar.update(self.progress - before)
 
         control.should_training_stop = self.progress == 1
-        control.should_evaluate = int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS)
+        # A model seldom gets worse before examples repeat, so until then validation is rare.
+        milestones = _MILESTONES if state.global_step > 2 * self.steps_per_epoch else 2
+        control.should_evaluate = int(self.progress * milestones) > int(before * milestones)
         control.should_log |= control.should_evaluate
         overdue = self.seconds - self._last_saved >= _SECONDS_BETWEEN_CHECKPOINTS
         control.should_save = control.should_evaluate or overdue

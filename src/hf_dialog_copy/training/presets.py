@@ -33,6 +33,7 @@ PRESETS = {
         word2vec=True,
         config={
             "embedding_size": 300,
+            "common_vocab_size": 2**31,  # one level
             "role_size": 100,
             "hidden_size": 300,
             "num_hidden_layers": 4,

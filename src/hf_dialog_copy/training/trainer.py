@@ -80,7 +80,7 @@ class DialogTrainer(Trainer):
         args.max_steps = settings.max_steps or max(
             _MIN_STEPS, self.recipe.max_epochs * self.steps_per_epoch
         )
-        self.budget = Budget(args.max_steps, settings.max_minutes)
+        self.budget = Budget(args.max_steps, settings.max_minutes, self.steps_per_epoch)
         self.checkpoints = checkpoints
         self.collate = Collator(model.vocabulary, model.config)
         super().__init__(
