@@ -82,6 +82,7 @@ def test_mistakes_get_one_clear_message(refusal, tmp_path, chats_file, monkeypat
     Path("bert").mkdir()
     Path("bert/config.json").write_text('{"model_type": "bert"}')
     write_jsonl(Path("monologue.jsonl"), [[assistant("Anyone?")]])
+    write_jsonl(Path("court.jsonl"), [[user("Yes."), {"role": "judge", "content": "Go on."}]])
     expected = {
         "train data/missing.csv --output m": "data/missing.csv: no such file",
         "train empty.jsonl --output m": "empty.jsonl: it is empty",
@@ -89,6 +90,7 @@ def test_mistakes_get_one_clear_message(refusal, tmp_path, chats_file, monkeypat
         "train chats.jsonl --output m --reply-role clerk": "'clerk' never speaks",
         "train chats.jsonl --output m --max-minutes 0": "--max-minutes",
         "train chats.jsonl --output empty.jsonl": "is a file",
+        "train chats.jsonl --output m --validation court.jsonl": "never speaks in the validation",
         "reply . hi": "not a model folder",
         "reply nowhere hi": "no such folder",
         "reply bert hi": "type 'bert'",

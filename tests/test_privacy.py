@@ -190,7 +190,7 @@ REDACTOR = Redactor(conversations(read_corpus(SHOP).dialogues), "assistant")
 
 
 @given(
-    st.text("Hi Dear Mr.@-#$1230 Road王路号\n\ufdd0é"),
+    st.text("Hi Dear Mr.@-#$1230 Road王路号\né"),
     st.from_regex(r"[A-Z]{2}-[0-9]{7}", fullmatch=True),
 )
 def test_an_identifier_is_blanked_whatever_surrounds_it(noise, identifier):

@@ -177,6 +177,7 @@ def test_folders_and_archives_have_splits(tmp_path, saved):
     saved(json.dumps(CHATS[:1]), "data/train/part.json")
     saved(json.dumps(CHATS[1:]), "data/dev-00000-of-00001.json")
     saved("About this data", "data/README.txt")
+    saved("{}", "data/my-model/checkpoints/run.json")
     saved("lock", "data/~$open.xlsx")
     with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
         for path in (tmp_path / "data").rglob("*"):
@@ -204,7 +205,7 @@ def test_a_hub_id_is_loaded_by_datasets(monkeypatch):
         ["2024-01-31T23:00:00+02:00", "2024-01-31T22:00:00Z", "2024-02-01"],
         ["02/01/2024 09:00", "13/01/2024 08:00", "01/02/2024 07:00"],
         ["1/2/24 9:00 AM", "1/2/24 1:00 PM", "1/13/24 8:00 AM"],
-        ["23:58", "23:59", "0:01"],
+        ["9.5", "12.345", "100.25"],
     ],
 )
 def test_messages_are_put_in_order(saved, times):
@@ -219,7 +220,11 @@ def test_messages_are_put_in_order(saved, times):
 
 @pytest.mark.parametrize(
     ("column", "shown", "note"),
-    [("public", "TRUE", "false"), ("Private", "", "1"), ("message_type", "reply", "internal_note")],
+    [
+        ("public", "TRUE", "false"),
+        ("Private", "", "1.0"),
+        ("message_type", "reply", "internal_note"),
+    ],
 )
 def test_internal_notes_are_dropped_and_counted(saved, column, shown, note):
     rows = [[*row, shown] for row in ROWS] + [
@@ -272,6 +277,8 @@ def test_agents_who_go_by_name(saved):
         ("id,role,text\n1,user,\n1,agent,\n", "empty"),
         ("id,role,text\n1,user,hi, there\n", "line 2 has 4 cells"),
         ('id,role,text\n1,user,"hi\n1,agent,yes\n', "line 2: a quotation mark"),
+        ("context,question,answer\na,b,c\n", "could each be.*--context-column"),
+        ("customer,agent,by,words\nPat,Ann,user,hi\n", "--role-column and --text-column"),
         ("id,role,text,body\n1,user,a,b\n", "'text', 'body' could each be.*--text-column"),
         ("id,role,text\n1,user,a\n2,agent,b\n", "id of its own.*--id-column"),
         (
@@ -321,3 +328,16 @@ def test_a_merged_cell_holds_for_every_row_it_spans(tmp_path):
     book["chats"].merge_cells("B2:B3")
     book.save(path)
     assert chats(path) == [[user("a\nb"), assistant("c")]]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_times_of_day_may_run_past_midnight(saved, step):
+    rows = [["1", "user", "a", "23:58"], ["1", "agent", "b", "23:59"], ["1", "user", "c", "0:01"]]
+    assert chats(saved([[*HEADER, "time"], *rows[::step]])) == [
+        [user("a"), assistant("b"), user("c")]
+    ]
+
+
+def test_times_of_day_that_are_in_order_stay_so(saved):
+    path = saved([[*HEADER, "time"], ["1", "user", "a", "08:00"], ["1", "agent", "b", "22:00"]])
+    assert chats(path) == [[user("a"), assistant("b")]]

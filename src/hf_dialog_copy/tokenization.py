@@ -16,7 +16,7 @@ PAD, TURN, SAYS, END = MARKERS = ("<|pad|>", "<|turn|>", "<|says|>", "<|end|>")
 PAD_ID, TURN_ID, SAYS_ID = range(3)
 FIRST_BYTE_ID = 3
 END_ID = FIRST_BYTE_ID + 256  # a model generates this id and those above it
-MAX_PROMPT_MESSAGES = 200
+MAX_PROMPT_MESSAGES = 100  # more than any preset's turns, as a turn can be several messages
 
 _RESERVED = [PAD, TURN, SAYS, *(f"<0x{byte:02X}>" for byte in range(256)), END]
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, Dialogue, Turn, join_runs
 from ..errors import InputError
 from ..roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
+from ..words import GLUE
 from .options import Notes
 
 
@@ -52,7 +53,7 @@ def clean(
 
 def _plain_text(text: str) -> str:
     if not text.isascii():  # JSON can hold half of a surrogate pair, which nothing can save
-        text = text.encode(errors="replace").decode()
+        text = text.encode(errors="replace").decode().replace(GLUE, "")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
 
 

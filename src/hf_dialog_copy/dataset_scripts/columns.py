@@ -36,8 +36,8 @@ _USUAL = {
     ),
     "date": ("date",),
     "act": ("act|dialogact|dialogueact",),
-    "context": ("context|history", "prompt|question|query|input|instruction|customer|问题"),
-    "reply": ("reply|response|answer|completion|output|agent|回复|回答",),
+    "context": ("context|history|prompt|question|query|input|instruction|问题",),
+    "reply": ("reply|response|answer|completion|output|回复|回答",),
     "messages": ("messages", "conversations|conversation|turns|dialogue|dialog|chat|comments"),
 }
 _PUBLIC = re.compile("(is)?public")

@@ -7,7 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -84,9 +84,8 @@ def read_corpus(
     options, notes = options or ReadOptions(), Notes()
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
     splits = _splits(source, options, notes)
-    dialogues = list(
-        _dialogues(_choose(splits, split, usual_split, name, notes), name, options, notes)
-    )
+    parts = _choose(splits, split, usual_split, name, notes)
+    dialogues = list(_dialogues(parts, name, options, notes))
     with located(name):
         return Corpus(*clean(dialogues, options.reply_role, notes, usual_role), notes)
 
@@ -127,18 +126,17 @@ def _choose(splits: Splits, split: str | None, usual: str, name: str, notes: Not
     if not chosen:
         known = ", ".join(dict.fromkeys(key or "train" for key in splits))
         raise InputError(f"{name} has no {wanted} split. It has: {known}.")
-    notes[f"files or parts left out: not in the {wanted} split"] += sum(
-        map(len, splits.values())
-    ) - len(chosen)
+    left_out = sum(map(len, splits.values())) - len(chosen)
+    notes[f"files or parts left out: not in the {wanted} split"] += left_out
     return chosen
 
 
 def _dialogues(
     parts: list[Any], name: str, options: ReadOptions, notes: Notes
 ) -> Iterator[Dialogue]:
-    while parts:  # popped, so that a file's text is freed once it is read
-        part = parts.pop(0)
+    for part in parts:
         if isinstance(part, DataFile):
+            part = replace(part)  # a copy, so that the file's text is freed once it is read
             yield from _format_of(part, options).read(part, options, notes)
             if part.encoding and not part.encoding.lower().startswith(("utf", "ascii")):
                 notes[f"files read as {part.encoding} (--encoding names another)"] += 1

@@ -21,6 +21,7 @@ SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES, *SHEET_SUFFIXES)
 
+_IN_A_MODEL_FOLDER = ("model.safetensors", "checkpoints/run.json")
 _NOT_DATA = re.compile(r"(readme|licen[cs]e|schema|dataset_infos?)\.", re.IGNORECASE)
 _SPLIT = re.compile(r"(?:.*[._-])?(train|validation|valid|val|dev|test)(?:[._-][\d_-]+(?:of-.*)?)?")
 
@@ -47,7 +48,7 @@ class DataFile:
             with self.path.open("rb") as file:
                 stream: Any = gzip.open(file) if self.path.name.lower().endswith(".gz") else file  # noqa: SIM115
                 data: bytes = stream.read(MAX_FILE_BYTES + 1)
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {self.name}: {error}") from error
         if len(data) > MAX_FILE_BYTES:
             raise too_large
@@ -109,7 +110,7 @@ def _walk(folder: Any, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
     for member in sorted(folder.iterdir(), key=lambda path: path.name):
         if member.name.startswith((".", "~$", "__MACOSX")):  # left by editors and archivers
             continue
-        if member.is_dir():
-            yield from _walk(member, (*parts, member.name))
-        else:
+        if not member.is_dir():
             yield (*parts, member.name), member
+        elif not any((member / name).exists() for name in _IN_A_MODEL_FOLDER):
+            yield from _walk(member, (*parts, member.name))

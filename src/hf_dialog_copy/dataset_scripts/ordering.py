@@ -10,7 +10,7 @@ from dateutil import parser
 from ..errors import InputError
 
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,'\s]\d{3})+")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}")
 _TIME_OF_DAY = re.compile(r"\d{1,2}:[\d:.]+\s*(?:[ap]\.?m\.?)?", re.IGNORECASE)
 _DAY = 86_400
@@ -42,8 +42,9 @@ def _order(values: Sequence[str], day_first: bool) -> list[int]:
     keys: list[float] = []
     for value in values:  # a message without a value stays after the one above it
         keys.append(_key(value, day_first) if value else keys[-1] if keys else float("-inf"))
-    if all(map(_TIME_OF_DAY.fullmatch, values)):  # a chat may run past midnight
-        keys = [key + _DAY * (max(keys) - key > _DAY / 2) for key in keys]
+    if keys != sorted(keys) and all(map(_TIME_OF_DAY.fullmatch, values)):
+        latest = max(keys)  # a chat may run past midnight
+        keys = [key + _DAY * (latest - key > _DAY / 2) for key in keys]
     positions = list(range(len(keys)))
     if keys[0] > keys[-1] and keys == sorted(keys, reverse=True):
         return positions[::-1]  # newest first, ties too

@@ -9,16 +9,10 @@ from typing import Any, NamedTuple
 from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
 from ..errors import InputError, located
 from .columns import Columns, columns_of
+from .internal_notes import is_internal_note
 from .options import Notes, ReadOptions
 from .ordering import day_first_readings, order_of
-from .tables import Table, cell_text
-
-_TRUE = {"true", "t", "yes", "y", "1", "x", "wahr", "vrai", "verdadero", "ja", "oui", "是"}
-_FALSE = {"false", "f", "no", "n", "0", "falsch", "faux", "falso", "nein", "non", "否"}
-_UNSET = {"", "null", "none", "nan", "na", "n/a", "-"}
-_NOTE = re.compile(
-    r"(?<![a-z])(notes?|internal|private|whisper)(?![a-z])|privatenote|internalnote|备注"
-)
+from .tables import Table, cell, cell_text
 
 
 class _Message(NamedTuple):
@@ -51,7 +45,7 @@ class _Reader:
         columns = self._columns(record)
         messages = record.get(columns["messages"])
         if isinstance(messages, list | tuple):
-            its_id = "" if columns["id"] == columns["messages"] else _cell(record, columns["id"])
+            its_id = "" if columns["id"] == columns["messages"] else cell(record, columns["id"])
             self.chats.append((its_id, self._messages(messages)))
         elif columns.has_turns:
             self._read_turn(record, columns)
@@ -80,7 +74,7 @@ class _Reader:
 
     def _read_turn(self, record: Mapping[str, Any], columns: Columns) -> None:
         columns.check_flags()
-        its_id = _cell(record, columns["id"])
+        its_id = cell(record, columns["id"])
         if not columns["id"]:
             self.without_id.append(record)
         elif not its_id:  # as under a merged cell
@@ -100,13 +94,13 @@ class _Reader:
         if not isinstance(context, list):
             context = [context]
         if not (isinstance(reply, list) and reply and isinstance(reply[0], Mapping)):
-            act = _cell(record, columns["act"])
+            act = cell(record, columns["act"])
             reply = [{"role": ASSISTANT, "content": record[columns["reply"] or ""], "act": act}]
         turns = (
             context if all(isinstance(item, Mapping) for item in context) else alternating(context)
         )
         messages = _Reader(ReadOptions(), self.notes)._messages([*turns, *reply])
-        self.chats.append((_cell(record, columns["id"]), messages))
+        self.chats.append((cell(record, columns["id"]), messages))
 
     def _messages(self, records: Sequence[Any]) -> list[_Message]:
         messages = []
@@ -118,24 +112,17 @@ class _Reader:
                 continue
             content = _content(record.get(columns["text"]))
             turn = Turn(
-                _cell(record, columns["role"]), content, _cell(record, columns["act"]) or None
+                cell(record, columns["role"]), content, cell(record, columns["act"]) or None
             )
-            order = _cell(record, columns["order"])
+            order = cell(record, columns["order"])
             if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
-                order = f"{_cell(record, columns['date'])} {order}".strip()
+                order = f"{cell(record, columns['date'])} {order}".strip()
             messages.append(_Message(turn, order))
         return messages
 
     def _is_note(self, record: Mapping[str, Any], columns: Columns) -> bool:
-        is_note = (
-            any(_truth(record, name) is False for name in columns.public)
-            or any(_truth(record, name) for name in columns.private)
-            or any(
-                _NOTE.search(_cell(record, n).casefold()) for n in (*columns.kinds, columns["role"])
-            )
-        )
-        if is_note:
-            self.notes["internal notes dropped"] += 1
+        is_note = is_internal_note(record, columns)
+        self.notes["internal notes dropped"] += is_note
         return is_note
 
     def _check_told_apart(self) -> None:
@@ -153,7 +140,7 @@ class _Reader:
         for name in (name for name in columns.names if name not in used):
             speakers = defaultdict(set)
             for record in self.without_id:
-                speakers[_cell(record, name)].add(_cell(record, columns["role"]))
+                speakers[cell(record, name)].add(cell(record, columns["role"]))
             if sum(len(roles) > 1 for roles in speakers.values()) > max(1, len(speakers) / 2):
                 raise InputError(
                     f"no conversation id among the columns {', '.join(map(repr, columns.names))}. "
@@ -161,10 +148,6 @@ class _Reader:
                     "conversation, pass --id-column none."
                 )
         self.notes["files or sheets with no id column, each read as one conversation"] += 1
-
-
-def _cell(record: Mapping[str, Any], column: str | None) -> str:
-    return cell_text(record.get(column)).strip() if column else ""
 
 
 def _content(value: Any) -> str:
@@ -183,15 +166,3 @@ def _as_list(value: Any) -> Any:
         except json.JSONDecodeError:
             pass
     return value
-
-
-def _truth(record: Mapping[str, Any], column: str) -> bool | None:
-    value = _cell(record, column).casefold()
-    if value in _TRUE or value in _FALSE:
-        return value in _TRUE
-    if value in _UNSET or "note" in column.casefold():  # a column of notes is never read anyway
-        return None
-    raise InputError(
-        f"cannot tell whether {value[:40]!r} under {column!r} marks an internal note. "
-        "Use true and false there."
-    )

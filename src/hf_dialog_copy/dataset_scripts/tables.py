@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -51,6 +51,10 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value) if value.is_integer() else value)
     return "" if value is None else str(value)
+
+
+def cell(record: Mapping[str, Any], column: str | None) -> str:
+    return cell_text(record.get(column)).strip() if column else ""
 
 
 def json_records(file: DataFile) -> Iterator[tuple[str, Any]]:

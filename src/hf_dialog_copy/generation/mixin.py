@@ -12,7 +12,7 @@ from ..configuration import DialogConfig
 from ..dialogue import Turn
 from ..errors import InputError
 from ..retrieval import CaseBank
-from ..tokenization import PAD_ID, SAYS_ID
+from ..tokenization import MAX_PROMPT_MESSAGES, PAD_ID, SAYS_ID
 from ..words import split_words
 from .prompt import Chat, Prompt, read_chat, read_prompt
 from .spelling import Speller, SpellingStreamer, spell_replies, spell_scores
@@ -64,8 +64,12 @@ class DialogGenerationMixin(GenerationMixin):
         ]
         first_ids, start = self._begin(prompts, rows)
 
-        settings, _ = self._prepare_generation_config(generation_config, **kwargs)
-        count = settings.num_return_sequences
+        count = (
+            kwargs.get("num_return_sequences")
+            or (generation_config and generation_config.num_return_sequences)
+            or self.generation_config.num_return_sequences
+            or 1
+        )
         inputs = inputs.repeat_interleave(count, 0)
         spellers = [
             Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
@@ -85,7 +89,7 @@ class DialogGenerationMixin(GenerationMixin):
     def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
         """The text of the next reply in each chat. `options` go to `generate`."""
         prompts = self.tokenizer.apply_chat_template(
-            [list(chat) for chat in chats],
+            [list(chat[-MAX_PROMPT_MESSAGES:]) for chat in chats],
             add_generation_prompt=True,
             padding=True,
             return_tensors="pt",

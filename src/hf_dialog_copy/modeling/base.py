@@ -107,6 +107,8 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         """Save the whole model. If that fails, the folder stays as it was."""
         if not is_main_process:
             return
+        if not hasattr(self, "tokenizer"):
+            raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
         with staged(Path(save_directory)) as folder:
             super().save_pretrained(folder, **kwargs)
             write_remote_stub(folder, self)

@@ -14,6 +14,7 @@ from ..configuration import DialogConfig
 from ..errors import InputError
 from ..retrieval import CaseBank
 
+SCRATCH_PREFIX = ".saving-"
 _STUB_MODULE = "dialog_copy"
 _STUB = """\
 try:
@@ -30,7 +31,7 @@ except ImportError as error:
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only once all of them are written."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".saving-", dir=folder) as name:
+    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder) as name:
         scratch = Path(name)
         yield scratch
         for file in [path for path in scratch.rglob("*") if path.is_file()]:

@@ -119,7 +119,7 @@ _has_digit = regex.compile(r"\d").search
 
 
 def find_details(text: str, words: Sequence[str]) -> list[Detail]:
-    """The details in `text`, whose words are `words`. They may overlap."""
+    """The details in `text`, which is stripped and has the words `words`. They may overlap."""
     rules = [
         *(() if text.isascii() else _CHINESE_RULES),
         *_ADDRESS_RULES,

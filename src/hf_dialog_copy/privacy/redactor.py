@@ -98,9 +98,8 @@ class Redactor:
 
     def _analyse(self, text: str) -> tuple[tuple[str, ...], tuple[Detail, ...]]:
         if text not in self._analysed:
-            plain = text.replace(GLUE, "").strip()
-            words = tuple(split_words(plain))
-            self._analysed[text] = words, tuple(find_details(plain, words))
+            words = tuple(split_words(text))
+            self._analysed[text] = words, tuple(find_details(text, words))
         return self._analysed[text]
 
     def _public_details(self, groups: Groups) -> set[Key]:

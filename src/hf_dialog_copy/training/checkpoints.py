@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..errors import InputError
+from ..modeling.folder import SCRATCH_PREFIX
 from .settings import TrainSettings
 
 _RUN = "run.json"
@@ -52,6 +53,8 @@ class Checkpoints:
         for checkpoint in self.folder.glob("checkpoint-*"):
             if not (resume and (checkpoint / _SEAL).exists()):
                 shutil.rmtree(checkpoint)
+        for leftover in self.output.glob(f"{SCRATCH_PREFIX}*"):  # of a kill in mid-save
+            shutil.rmtree(leftover)
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.latest():
             (self.folder / _RUN).write_text(json.dumps(run), encoding="utf-8")
@@ -72,4 +75,4 @@ class Checkpoints:
 
     def remove(self) -> None:
         # Renamed first, so that a kill here cannot leave half a run to resume.
-        shutil.rmtree(self.folder.replace(self.output / ".saving-checkpoints"))
+        shutil.rmtree(self.folder.replace(self.output / f"{SCRATCH_PREFIX}checkpoints"))

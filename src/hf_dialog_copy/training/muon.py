@@ -34,7 +34,9 @@ class Muon(torch.optim.AdamW):
             {"params": [p for p in model.parameters() if p in hidden]},
             {"params": [p for p in model.parameters() if p not in hidden], "weight_decay": 0.0},
         ]
-        super().__init__(groups, lr, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+        # fp16 training leaves it to a fused optimiser to skip a step that overflowed. Ours cannot.
+        fused = not torch.cuda.is_available()
+        super().__init__(groups, lr, betas=(0.9, 0.98), weight_decay=weight_decay, fused=fused)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]

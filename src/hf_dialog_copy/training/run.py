@@ -9,6 +9,7 @@ import torch
 from transformers import set_seed
 
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
+from ..errors import InputError
 from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.folder import staged
 from ..progress import say
@@ -20,7 +21,7 @@ from .summary import summary_of
 from .trainer import DialogTrainer, arguments_for
 from .word2vec import initialise_words
 
-_MAY_CHANGE_ON_RESUME = ("max_minutes", "max_steps", "resume", "overwrite")
+_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite")
 
 
 def train(
@@ -34,21 +35,11 @@ def train(
     settings, options = settings or TrainSettings(), options or ReadOptions()
     checkpoints = Checkpoints(Path(output))
     checkpoints.check_writable(settings)
-    if settings.resume and checkpoints.is_finished:
+    if settings.resume and not settings.overwrite and checkpoints.is_finished:
         say(f"Training in {output} has already finished.")
         return load_model(os.fspath(output))
 
-    corpus = read_corpus(data, options).require_examples()
-    say(f"Training data: {corpus.summary()}")
-    if validation is None:
-        held_out = read_validation(data, options, corpus.reply_role)
-    else:
-        held_out = read_corpus(
-            validation, options, usual_split="validation", usual_role=corpus.reply_role
-        )
-    if held_out:
-        say(f"Validation data: {held_out.require_examples().summary()}")
-
+    corpus, held_out = _read(data, validation, options)
     args = arguments_for(settings, checkpoints.folder)
     run = {
         key: value for key, value in asdict(settings).items() if key not in _MAY_CHANGE_ON_RESUME
@@ -87,6 +78,23 @@ def train(
         checkpoints.remove()
     say(f"Saved the model in {output}.")
     return model.eval()
+
+
+def _read(
+    data: Source, validation: Source | None, options: ReadOptions
+) -> tuple[Corpus, Corpus | None]:
+    corpus = read_corpus(data, options).require_examples()
+    say(f"Training data: {corpus.summary()}")
+    role = corpus.reply_role
+    if validation is None:
+        held_out = read_validation(data, options, role)
+    else:
+        held_out = read_corpus(validation, options, usual_split="validation", usual_role=role)
+    if held_out:
+        if held_out.reply_role != role:
+            raise InputError(f"The replying role, {role!r}, never speaks in the validation data.")
+        say(f"Validation data: {held_out.require_examples().summary()}")
+    return corpus, held_out
 
 
 def _digest(corpus: Corpus | None) -> str | None:
