@@ -124,11 +124,13 @@ def test_own_details_are_copied_public_ones_said_and_unknown_ones_left_blank(pip
         ("my name is rose hill", "my name is [name]"),
         ("it is Rose today", "it is Rose today"),
         ("它是王明天", "它是[name]"),
+        ("它是方明天", "它是[omitted]"),
     ],
 )
 def test_details_made_of_common_words(text, expected):
     common = varied(
-        "Rose, Hill, Street, rose, hill, street: it is 20, 06, $ today, my name, 它是，大王，明天"
+        "Rose, Hill, Street, rose, hill, street: it is 20, 06, $ today, my name, "
+        "它是，大王，地方，明天"
     )
     assert blanked([user(text), assistant("hi")], common)[0] == expected
 

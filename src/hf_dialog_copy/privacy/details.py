@@ -115,6 +115,7 @@ _CHINESE_RULES = [
     ),
     _rule(Blank.NAME, Kind.PHRASE, rf"[{_SURNAMES}]{_GIVEN}{{1,2}}"),
 ]
+may_be_surname = regex.compile(_ANY_SURNAME).fullmatch
 _has_digit = regex.compile(r"\d").search
 
 
@@ -128,9 +129,12 @@ def find_details(text: str, words: Sequence[str]) -> list[Detail]:
     ]
     matches = [(m, blank, kind) for blank, kind, pattern in rules for m in pattern.finditer(text)]
     ends = _word_ends(text, words) if matches else []
+    spans = dict.fromkeys(  # one long word can hold a great many matches
+        (bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1, blank, kind)
+        for match, blank, kind in matches
+    )
     details = []
-    for match, blank, kind in matches:
-        start, end = bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1
+    for start, end, blank, kind in spans:
         before = [word for word in words[max(0, start - 3) : start] if word != GLUE][-2:]
         key = "".join(words[start:end]).strip().casefold()
         details.append(Detail(start, end, blank, kind, key, "".join(before).casefold()))

@@ -9,7 +9,7 @@ from ..copies import customers_in
 from ..dialogue import Dialogue
 from ..roles import COMMON_ROLES
 from ..words import GLUE, Blank, Shape, is_unspaced, join_words, shape_of, split_words
-from .details import Detail, Kind, find_details
+from .details import Detail, Kind, find_details, may_be_surname
 
 MIN_CONVERSATIONS = 3  # that must share a word before a model may know it
 _MIN_SLOT_SHARE = 0.5
@@ -171,7 +171,10 @@ class Redactor:
                 marks += [None] * len(run)
                 continue
             common = [False, *(a + b in self._pairs for a, b in pairwise(run)), False]
-            marks += [None if any(sides) else Blank.OMITTED for sides in pairwise(common)]
+            odd = {index for index, sides in enumerate(pairwise(common)) if not any(sides)}
+            given_names = {i + step for i in odd if may_be_surname(run[i]) for step in (1, 2)}
+            hidden = odd | given_names
+            marks += [Blank.OMITTED if index in hidden else None for index in range(len(run))]
         return marks
 
 
