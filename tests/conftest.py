@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -8,10 +9,11 @@ import torch
 from hypothesis import settings
 from transformers import pipeline
 
-from hf_dialog_copy import CaseBank, CCNConfig, CCNModel, Dialogue, Turn
+from hf_dialog_copy import CaseBank, Dialogue, Turn
 from hf_dialog_copy.cli import main
+from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.tokenization import build_tokenizer
+from hf_dialog_copy.tokenization import END_ID, build_tokenizer
 from hf_dialog_copy.training import TrainSettings, train
 from hf_dialog_copy.words import split_words
 
@@ -33,14 +35,17 @@ def assistant(text):
     return {"role": "assistant", "content": text}
 
 
-def tiny_model(**options):
-    """An untrained CCN. It copies often, since each gate starts near one half."""
+TINY = {"ccn": {"role_size": 4}, "hrg": {"latent_size": 10, "num_filters": 3}}
+
+
+def tiny_model(kind="ccn", **options):
+    """An untrained model. A CCN copies often, since each gate starts near one half."""
     torch.manual_seed(0)
     tokenizer = build_tokenizer(split_words(KNOWN_TEXT))
-    sizes = {"embedding_size": 8, "role_size": 4, "hidden_size": 12, "max_reply_words": 8}
+    sizes = {"embedding_size": 8, "hidden_size": 12, "max_reply_words": 8, **TINY[kind]}
     sizes["common_vocab_size"] = len(tokenizer) - 8
-    config = CCNConfig(vocab_size=len(tokenizer), **sizes | options)
-    return CCNModel(config).attach(tokenizer, CaseBank(PAST, [1, 2], config)).eval()
+    config = MODELS[kind].config_class(vocab_size=len(tokenizer), **sizes | options)
+    return MODELS[kind](config).attach(tokenizer, CaseBank(PAST, [1, 2], config)).eval()
 
 
 def write_jsonl(path, records):
@@ -59,6 +64,19 @@ def python(*arguments, **environment):
 @pytest.fixture
 def model():
     return tiny_model()
+
+
+@pytest.fixture(params=MODELS)
+def any_model(request):
+    """Every kind of model, made to write long replies that differ with the conversation."""
+    model = tiny_model(request.param)
+    with torch.no_grad():
+        model.generator.bias[END_ID] = -1
+        model.generator.to_word.weight *= 8
+        if request.param == "ccn":
+            model.cross_copy.alpha.bias.fill_(-5)
+            model.cross_copy.beta.bias.fill_(-3)
+    return model
 
 
 @pytest.fixture
@@ -102,6 +120,11 @@ SECRETS = {
     ],
     "zh": ["诸葛青云", "梧桐巷", "13912345678", "陈海华"],
 }
+WORDINGS = {
+    "inform": ["The {} has shipped.", "Your {} is on its way.", "We sent the {} today."],
+    "question": ["Is the {} broken?", "Which {} do you mean?", "When did the {} come?"],
+    "directive": ["Please return the {}.", "Send us the {}.", "Keep the {} dry."],
+}
 PLANTED = [
     [
         user("Hi, I'm Zebulon Quarrington. The lamp from order ZQ-77104 arrived broken."),
@@ -123,6 +146,22 @@ def trained_folder(tmp_path_factory):
     chats += [{"id": "zeb.q@mailbox.example", "messages": chat} for chat in PLANTED * 2]
     folder = tmp_path_factory.mktemp("trained")
     train(chats, folder, validation=sample_chats(10, seed=2), settings=TrainSettings(max_steps=220))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hrg_folder(tmp_path_factory):
+    """An HRG trained on chats in which any turn can be answered with any act, in three ways."""
+    dice = random.Random(0)
+    chats = []
+    for number in range(400):
+        item, usual = dice.choice([("lamp", "inform"), ("kettle", "question")])
+        act = dice.choice([usual, usual, *WORDINGS])
+        reply = assistant(dice.choice(WORDINGS[act]).format(item)) | {"act": act}
+        chats.append([user(f"About my {item}, order QX-{number}"), reply])
+    folder = tmp_path_factory.mktemp("hrg")
+    settings = TrainSettings(model="hrg", max_steps=80)
+    train([*chats, *PLANTED], folder, validation=chats[:20], settings=settings)
     return folder
 
 

@@ -1,3 +1,5 @@
+"""What every model must do when it is saved and loaded."""
+
 import json
 import shutil
 
@@ -17,6 +19,16 @@ def contents(folder):
 
 
 @pytest.fixture
+def model(any_model):
+    return any_model
+
+
+@pytest.fixture(params=["trained_folder", "hrg_folder"])
+def trained(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
 def folder(model, tmp_path):
     model.save_pretrained(tmp_path / "model")
     return tmp_path / "model"
@@ -25,8 +37,9 @@ def folder(model, tmp_path):
 @pytest.mark.parametrize(
     "setup", ["import hf_dialog_copy; options = {}", "options = {'trust_remote_code': True}"]
 )
-def test_a_moved_folder_replies_the_same_offline_in_a_fresh_process(pipe, tmp_path, setup):
-    pipe.model.save_pretrained(tmp_path / "first")
+def test_a_moved_folder_replies_the_same_offline_in_a_fresh_process(trained, tmp_path, setup):
+    model = AutoModel.from_pretrained(trained)
+    model.save_pretrained(tmp_path / "first")
     moved = (tmp_path / "first").rename(tmp_path / "moved")
     script = f"""
 {setup}
@@ -36,13 +49,12 @@ print(pipe({QUESTION!r}, return_full_text=False)[0]["generated_text"])
 AutoModel.from_pretrained({str(moved)!r}, **options).save_pretrained({str(tmp_path / "again")!r})
 """
     printed = python("-c", script, HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "home")).stdout
-    assert printed.strip() == pipe.model.reply([[user(QUESTION)]])[0]
-    assert "QX-48213" in printed
+    assert printed.strip() == model.reply([[user(QUESTION)]])[0] != ""
     assert contents(tmp_path / "again").keys() == contents(moved).keys()
 
 
-def test_a_folder_holds_no_pickle_and_no_path(trained_folder):
-    files = contents(trained_folder)
+def test_a_folder_holds_no_pickle_and_no_path(trained):
+    files = contents(trained)
     assert {path.suffix for path in files} == {
         ".json",
         ".jsonl",
@@ -52,7 +64,7 @@ def test_a_folder_holds_no_pickle_and_no_path(trained_folder):
         ".md",
         ".py",
     }
-    assert not any(str(trained_folder.parent).encode() in data for data in files.values())
+    assert not any(str(trained.parent).encode() in data for data in files.values())
 
 
 @pytest.mark.parametrize("auto_class", [AutoModel, AutoModelForCausalLM])

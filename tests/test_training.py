@@ -18,7 +18,7 @@ from hf_dialog_copy.training.budget import Budget
 from hf_dialog_copy.training.examples import Collator
 from hf_dialog_copy.training.trainer import DialogTrainer
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "train_ccn.py"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def weights(folder):
@@ -41,11 +41,11 @@ def test_unseen_order_numbers_are_copied_exactly(pipe, language):
     )
 
 
-@pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(("kill", "kind"), [(signal.SIGKILL, "hrg"), (signal.SIGINT, "ccn")])
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
-    tmp_path, chats_file, cli, refusal, kill
+    tmp_path, chats_file, cli, refusal, kill, kind
 ):
-    flags = ["train", chats_file, "--max-steps", 16, "--output"]
+    flags = ["train", chats_file, "--model", kind, "--max-steps", 16, "--output"]
     broken, checkpoints = tmp_path / "broken", tmp_path / "broken" / "checkpoints"
     command = [sys.executable, "-m", "hf_dialog_copy", *map(str, flags), broken]
     with subprocess.Popen(
@@ -69,7 +69,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
     assert not checkpoints.exists()
 
 
-def test_two_ranks_reach_the_same_weights_and_count_each_example_once(tmp_path, chats_file):
+@pytest.mark.parametrize("kind", ["ccn", "hrg"])
+def test_two_ranks_reach_the_same_weights_and_count_each_example_once(tmp_path, chats_file, kind):
     validation = write_jsonl(tmp_path / "validation.jsonl", sample_chats(45, seed=1))
     script = tmp_path / "each_rank_saves.py"
     script.write_text(f"""
@@ -78,7 +79,7 @@ from hf_dialog_copy.training.budget import Budget
 def save(self, args, state, control, model, **kwargs):
     torch.save(model.state_dict(), f"{tmp_path}/rank{{os.environ['RANK']}}.pt")
 Budget.on_epoch_end = save  # before the best checkpoint is loaded, which would hide a difference
-runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
+runpy.run_path("{EXAMPLES}/train_{kind}.py", run_name="__main__")
 """)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -143,7 +144,10 @@ def test_a_model_is_replaced_only_when_asked(tmp_path, chats_file, cli, refusal)
     assert (folder / "notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize("flags", [[], ["--num-cases", 0], ["--preset", "paper"]])
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["--num-cases", 0], ["--preset", "paper"], ["--model", "hrg", "--preset", "paper"]],
+)
 def test_five_dialogues_give_a_model(tmp_path, cli, flags):
     data = write_jsonl(tmp_path / "five.jsonl", sample_chats(5))
     cli("train", data, "--output", tmp_path / "model", "--max-steps", 1, *flags)

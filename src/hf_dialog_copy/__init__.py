@@ -2,14 +2,24 @@
 
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
-from .configuration import CCNConfig
+from .configuration import CCNConfig, HRGConfig
 from .dialogue import Dialogue, Example, Turn
 from .errors import InputError
-from .modeling import MODELS, CCNModel
+from .modeling import MODELS, CCNModel, HRGModel
 from .retrieval import CaseBank
 
 __version__ = "0.1.0"
-__all__ = ["CCNConfig", "CCNModel", "CaseBank", "Dialogue", "Example", "InputError", "Turn"]
+__all__ = [
+    "CCNConfig",
+    "CCNModel",
+    "CaseBank",
+    "Dialogue",
+    "Example",
+    "HRGConfig",
+    "HRGModel",
+    "InputError",
+    "Turn",
+]
 
 for _name, _model in MODELS.items():
     AutoConfig.register(_name, _model.config_class)

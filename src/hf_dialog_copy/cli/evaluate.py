@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..dataset_scripts import ReadOptions, read_corpus
 from ..errors import InputError
-from ..evaluation import evaluate_model
+from ..evaluation import as_text, draft_replies, report, vectors_for
 from ..modeling import load_model
 from ..progress import say
 from .flags import add_data_arguments, from_flags
@@ -17,6 +17,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_data_arguments(parser)
     parser.add_argument("--split", metavar="NAME", help="where DATA has several (default: test)")
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="write each reply here")
+    parser.add_argument(
+        "--samples",
+        type=int,
+        choices=range(1, 51),
+        metavar="N",
+        help="add the embedding metrics, for the best of N replies (the HRG paper: 10)",
+    )
+    parser.add_argument(
+        "--word-vectors",
+        metavar="FILE",
+        help="GloVe or word2vec vectors for those (default: learnt from the training data)",
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
@@ -27,18 +39,15 @@ def run(args: Namespace) -> None:
     options, role = from_flags(ReadOptions, args), model.config.reply_role
     corpus = read_corpus(args.data, options, args.split, usual_split="test", usual_role=role)
     say(corpus.summary())
-    result = evaluate_model(model, corpus)
+    drafts = draft_replies(model, corpus, args.samples or 1)
 
     if args.predictions:
         args.predictions.parent.mkdir(parents=True, exist_ok=True)
         with args.predictions.open("w", encoding="utf-8") as file:
-            for prediction, reference in zip(result.predictions, result.references, strict=True):
-                line = {"prediction": prediction, "reference": reference}
+            for draft in drafts:
+                line = {"prediction": draft.reply, "reference": draft.example.reply.content}
                 print(json.dumps(line, ensure_ascii=False), file=file)
-    count = len(result.references)
-    if args.json:
-        print(json.dumps({**result.scores, "replies": count, "baseline": result.baseline}))
-        return
-    print(f"{f'{count:,} replies':<20}{'BLEU':>8}{'ROUGE-1':>9}{'ROUGE-L':>9}")
-    for name, row in (("This model", result.scores), ("Nearest past reply", result.baseline)):
-        print(f"{name:<20}{row['bleu']:>8.2f}{row['rouge1']:>9.2f}{row['rougeL']:>9.2f}")
+    wants_vectors = args.samples or args.word_vectors
+    vectors = vectors_for(drafts, model.case_bank, args.word_vectors) if wants_vectors else None
+    scores = report(model, drafts, vectors)
+    print(json.dumps(scores, ensure_ascii=False) if args.json else as_text(scores))

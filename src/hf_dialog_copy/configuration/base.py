@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
@@ -10,10 +10,14 @@ FORMAT_VERSION = 1
 
 
 class DialogConfig(PreTrainedConfig):
-    """What every model needs in order to read a conversation.
+    """What every model has: how it reads a conversation, and its word vectors.
 
     Args:
+        embedding_size: Width of a word's vector.
+        common_vocab_size: Ids in the first level of the generator's softmax.
+        dropout: Probability of dropping a unit.
         roles: The speakers. The first is the one who replies, the second is the main other party.
+        acts: The dialogue acts that a reply can be asked to perform.
         max_turns: Turns of context that are read, counted from the latest.
         max_turn_words: Words read of a turn. A longer one keeps its start and its end.
         max_reply_words: Words learnt of a reply, and the default `max_new_tokens`.
@@ -23,9 +27,17 @@ class DialogConfig(PreTrainedConfig):
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
     """
 
+    copies_words: ClassVar[bool] = True  # from the conversation, and from any cases
+    follows_acts: ClassVar[bool] = False
+    has_latent: ClassVar[bool] = False  # so its replies can vary under any decoding
+
     format_version: int = FORMAT_VERSION
     vocab_size: int = 8000
+    embedding_size: int = 128
+    common_vocab_size: int = 1280
+    dropout: float = 0.2
     roles: list[str] | tuple[str, ...] = (ASSISTANT, USER)
+    acts: list[str] | tuple[str, ...] = ()
     max_turns: int = 12
     max_turn_words: int = 128
     max_reply_words: int = 64
@@ -42,7 +54,7 @@ class DialogConfig(PreTrainedConfig):
                 f"This model has format version {self.format_version}, newer than this release "
                 f"reads ({FORMAT_VERSION}). Upgrade hf_dialog_copy."
             )
-        self.roles = list(self.roles)
+        self.roles, self.acts = list(self.roles), list(self.acts)
         super().__post_init__(**kwargs)
 
     @property

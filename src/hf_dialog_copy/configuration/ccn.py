@@ -5,13 +5,10 @@ class CCNConfig(DialogConfig):
     """Sizes of a Cross Copy Network. The defaults are the `small` preset.
 
     Args:
-        embedding_size: Width of a word's vector.
-        common_vocab_size: Ids in the first level of the generator's softmax.
         role_size: Width of a role's vector.
         hidden_size: Width of every state. Each direction of a Bi-LSTM has half.
         num_hidden_layers: Transformer blocks over the turns (N in Eq. 5).
         num_attention_heads: Heads in each of those blocks.
-        dropout: Probability of dropping a unit.
         l2_weight: Lambda in Eq. 11.
         static_word_attention: Copy by the word attention of Eq. 2 as printed, which is the same
             at every decoding step.
@@ -19,12 +16,9 @@ class CCNConfig(DialogConfig):
 
     model_type = "ccn"
 
-    embedding_size: int = 128
-    common_vocab_size: int = 1280
     role_size: int = 16
     hidden_size: int = 128
     num_hidden_layers: int = 1
     num_attention_heads: int = 4
-    dropout: float = 0.2
     l2_weight: float = 0.0
     static_word_attention: bool = False

@@ -2,6 +2,7 @@
 
 from .cdd import CDD
 from .corpus import FORMATS, Corpus, Source, read_corpus, read_validation
+from .dailydialog import DailyDialog
 from .jddc import JDDC
 from .options import ReadOptions
 from .sgd import SGD
@@ -13,6 +14,7 @@ __all__ = [
     "JDDC",
     "SGD",
     "Corpus",
+    "DailyDialog",
     "ReadOptions",
     "Source",
     "Transcripts",

@@ -18,6 +18,7 @@ from ..errors import InputError, located
 from .builder import DialogueBuilder
 from .cdd import CDD
 from .cleaning import clean
+from .dailydialog import DailyDialog
 from .files import DATA_SUFFIXES, DataFile, find_files, split_name
 from .jddc import JDDC
 from .options import Notes, ReadOptions
@@ -28,6 +29,7 @@ from .transcripts import Transcripts
 
 # In the order in which they are tried.
 FORMATS: dict[str, type[DialogueBuilder]] = {
+    "dailydialog": DailyDialog,
     "jddc": JDDC,
     "cdd": CDD,
     "sgd": SGD,

@@ -1,6 +1,7 @@
 """The data files in a path, their splits, and their contents."""
 
 import gzip
+import io
 import re
 import zipfile
 import zlib
@@ -39,6 +40,12 @@ class DataFile:
     @property
     def is_text(self) -> bool:
         return self.suffix not in (".parquet", *SHEET_SUFFIXES)
+
+    def beside(self, name: str) -> "DataFile | None":
+        """What has this name in the same folder, if anything has."""
+        path = self.path.parent / name
+        full_name = self.name.removesuffix(self.path.name) + name
+        return DataFile(path, full_name, self.encoding) if path.exists() else None
 
     def read_bytes(self) -> bytes:
         too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
@@ -85,15 +92,12 @@ def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | Non
     if path.is_dir():
         root: Path | zipfile.Path = path
     elif path.suffix.lower() == ".zip":
-        try:
-            root = zipfile.Path(path)
-        except zipfile.BadZipFile as error:
-            raise InputError(f"Cannot read {path}: {error}") from error
+        root = _archive(path, path)
     else:
         return {None: [DataFile(path, str(path), encoding)]}
 
     splits: dict[str | None, list[DataFile]] = {}
-    for parts, member in _walk(root, ()):
+    for parts, member in _members(root, path):
         file = DataFile(member, str(path.joinpath(*parts)), encoding)
         if file.suffix not in DATA_SUFFIXES or _NOT_DATA.match(member.name):
             notes["files skipped: not transcripts"] += 1
@@ -104,6 +108,28 @@ def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | Non
     if not splits:
         raise InputError(f"{path} holds no data file ({', '.join(DATA_SUFFIXES)}).")
     return splits
+
+
+def _archive(content: Path | io.BytesIO, name: Path) -> zipfile.Path:
+    try:
+        return zipfile.Path(zipfile.ZipFile(content))
+    except zipfile.BadZipFile as error:
+        raise InputError(f"Cannot read {name}: {error}") from error
+
+
+def _members(root: Any, name: Path) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """An archive such as `train.zip` counts as a folder, unless it is unpacked beside itself."""
+    for parts, member in _walk(root, ()):
+        stem = member.name.removesuffix(".zip")
+        is_split = stem != member.name and split_name(stem) in ("train", "validation", "test")
+        if is_split and not any(
+            p.name.split(".")[0] == stem and p.name != member.name for p in member.parent.iterdir()
+        ):
+            inner = name.joinpath(*parts)
+            content = io.BytesIO(DataFile(member, str(inner)).read_bytes())
+            yield from _walk(_archive(content, inner), parts)
+        else:
+            yield parts, member
 
 
 def _walk(folder: Any, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -1,4 +1,22 @@
-from .metrics import Bleu, Rouge
-from .scoring import Evaluation, evaluate_model, score
+from .act_accuracy import ActAccuracy, ActJudge
+from .drafting import Draft, draft_replies
+from .embedding import EmbeddingSimilarity, learn_vectors, vectors_for
+from .scoring import report, score
+from .tables import as_text
+from .wording import Bleu, Distinct, Rouge
 
-__all__ = ["Bleu", "Evaluation", "Rouge", "evaluate_model", "score"]
+__all__ = [
+    "ActAccuracy",
+    "ActJudge",
+    "Bleu",
+    "Distinct",
+    "Draft",
+    "EmbeddingSimilarity",
+    "Rouge",
+    "as_text",
+    "draft_replies",
+    "learn_vectors",
+    "report",
+    "score",
+    "vectors_for",
+]

@@ -1,61 +1,76 @@
-"""Scores a model's replies beside the nearest past reply, which needs no training."""
+"""Every score of a model's drafts: on all examples, and on those that training did not hold."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
 
-from ..dataset_scripts import Corpus
-from ..dialogue import Turn, examples_of
-from ..generation import as_chat
 from ..modeling import DialogModel
-from ..progress import progress_bar
-from .metrics import Bleu, Rouge
+from ..word_vectors import Vectors
+from .act_accuracy import ActAccuracy, ActJudge
+from .drafting import Draft
+from .embedding import EmbeddingSimilarity
+from .overlap import TrainingPairs
+from .wording import Bleu, Distinct, Rouge
 
-_BATCH_SIZE = 64
-
-
-@dataclass
-class Evaluation:
-    predictions: list[str]  # in the data's order
-    references: list[str]
-    scores: dict[str, float]
-    baseline: dict[str, float]
+Scores = dict[str, Any]
 
 
 def score(predictions: Sequence[str], references: Sequence[str]) -> dict[str, float]:
     texts = {"predictions": predictions, "references": references}
-    scores = Bleu().compute(**texts) | Rouge().compute(**texts)
-    return {name: round(value, 2) for name, value in scores.items()}
+    return _rounded(Bleu().compute(**texts) | Rouge().compute(**texts))
 
 
-def evaluate_model(model: DialogModel, corpus: Corpus) -> Evaluation:
-    """Draft a reply for every example. None gets a case from its own dialogue."""
-    config, bank = model.config, model.case_bank
-    dialogues = corpus.require_examples().dialogues
-    examples = [
-        (example, own)
-        for dialogue, own in zip(dialogues, bank.own_cases(dialogues), strict=True)
-        for example in examples_of(dialogue, corpus.reply_role)
-    ]
-
-    def in_model_roles(turn: Turn) -> Turn:
-        return turn._replace(role=config.reply_role) if turn.role == corpus.reply_role else turn
-
-    predictions, nearest = [], []
-    with progress_bar(None, "Drafting replies", len(examples)) as bar:
-        for start in range(0, len(examples), _BATCH_SIZE):
-            chats, cases = [], []
-            for example, own in examples[start : start + _BATCH_SIZE]:
-                context = list(map(in_model_roles, example.context(config.max_turns)))
-                found = bank.search(context, max(1, config.num_cases), own)
-                nearest.append(found[0].reply.content if found else "")
-                chats.append(as_chat(context, config))
-                cases.append(
-                    [as_chat(c.turns(config.case_turns), config) for c in found[: config.num_cases]]
-                )
-            predictions += model.reply(chats, cases=cases)
-            bar.update(len(chats))
-
-    references = [example.reply.content for example, _ in examples]
-    return Evaluation(
-        predictions, references, score(predictions, references), score(nearest, references)
+def report(model: DialogModel, drafts: Sequence[Draft], vectors: Vectors | None = None) -> Scores:
+    """What `dialog-copy evaluate --json` prints. The embedding metrics need `vectors`."""
+    cases = model.case_bank.cases
+    judge = ActJudge(case.reply for case in cases) if any(d.act for d in drafts) else None
+    known = TrainingPairs(cases)
+    unseen = [draft for draft in drafts if draft.example not in known]
+    return _rounded(
+        _scores(drafts, judge, vectors)
+        | {
+            "seen_in_training": 100 * (1 - len(unseen) / len(drafts)),
+            "unseen": _scores(unseen, judge, vectors) if unseen else None,
+        }
     )
+
+
+def _scores(drafts: Sequence[Draft], judge: ActJudge | None, vectors: Vectors | None) -> Scores:
+    references = [draft.example.reply.content for draft in drafts]
+
+    def of(replies: list[str], samples: list[list[str]]) -> Scores:
+        scores = score(replies, references) | Distinct().compute(predictions=replies)
+        if vectors is not None:
+            metric = EmbeddingSimilarity()
+            scores |= metric.compute(predictions=samples, references=references, vectors=vectors)
+        return scores
+
+    scores = of([d.reply for d in drafts], [d.samples for d in drafts])
+    scores["replies"] = len(drafts)
+    scores["baseline"] = of([d.nearest for d in drafts], [[d.nearest] for d in drafts])
+    if judge and (labelled := [draft for draft in drafts if draft.act]):
+        scores["acts"] = _act_scores(labelled, judge)
+    return scores
+
+
+def _act_scores(drafts: Sequence[Draft], judge: ActJudge) -> Scores:
+    acts = [draft.act for draft in drafts]
+    counts = dict(Counter(acts).most_common())
+
+    def judged(texts: list[str]) -> Scores:
+        return ActAccuracy().compute(predictions=texts, references=acts, judge=judge)
+
+    return {
+        "counts": counts,
+        "model": judged([draft.reply for draft in drafts]),
+        "human": judged([draft.example.reply.content for draft in drafts]),
+        "predicted": 100 * fmean(draft.expected_act == draft.act for draft in drafts),
+        "commonest": 100 * max(counts.values()) / len(drafts),
+    }
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    return round(value, 2) if isinstance(value, float) else value

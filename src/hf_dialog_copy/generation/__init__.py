@@ -1,5 +1,5 @@
 from .mixin import DialogGenerationMixin
-from .prompt import as_chat
+from .prompt import Chat, as_chat, read_chat
 from .state import DecoderState
 
-__all__ = ["DecoderState", "DialogGenerationMixin", "as_chat"]
+__all__ = ["Chat", "DecoderState", "DialogGenerationMixin", "as_chat", "read_chat"]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin, TokenizersBackend
 
-from ..batching import Passages, Row, encode_row, padded, sources_of
+from ..acts import Acts, act_numbers
+from ..batching import IGNORED, Row, encode_row, padded
 from ..configuration import DialogConfig
 from ..dialogue import Turn
 from ..errors import InputError
@@ -25,8 +26,13 @@ class DialogGenerationMixin(GenerationMixin):
     vocabulary: dict[str, int]
     case_bank: CaseBank
 
-    def encode(self, context: Passages, cases: Passages) -> DecoderState:
-        """The decoder's state before the first word."""
+    def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> DecoderState:
+        """The decoder's state before the first word.
+
+        Args:
+            acts: [B] places in `config.acts`, or -100 where none was asked for.
+            varied: Whether a latent variable is drawn afresh, and not fixed by the conversation.
+        """
         raise NotImplementedError
 
     @torch.no_grad()
@@ -37,6 +43,7 @@ class DialogGenerationMixin(GenerationMixin):
         *,
         attention_mask: Tensor | None = None,
         cases: Sequence[Chat] | Sequence[Sequence[Chat]] | None = None,
+        dialog_act: Acts = None,
         streamer: Any = None,
         **kwargs: Any,
     ) -> Any:
@@ -49,7 +56,14 @@ class DialogGenerationMixin(GenerationMixin):
             inputs: Ids from `apply_chat_template`, or of plain text, which is one user turn.
             cases: Cases to use in place of the bank's: a list of chats that each end with a
                 reply, or one such list for each row.
+            dialog_act: The act that the reply should perform, or one for each row. With `None`
+                the model chooses.
         """
+
+        def option(name: str) -> Any:
+            given = (kwargs.get(name), getattr(generation_config, name, None))
+            return next((v for v in given if v is not None), getattr(self.generation_config, name))
+
         inputs = kwargs.pop("input_ids", inputs)
         if inputs is None:
             inputs = torch.zeros((1, 0), dtype=torch.long)
@@ -62,20 +76,22 @@ class DialogGenerationMixin(GenerationMixin):
             encode_row(prompt.turns, its_cases, self.vocabulary, self.config)
             for prompt, its_cases in zip(prompts, self._cases_for(prompts, cases), strict=True)
         ]
-        first_ids, start = self._begin(prompts, rows)
-
-        count = (
-            kwargs.get("num_return_sequences")
-            or (generation_config and generation_config.num_return_sequences)
-            or self.generation_config.num_return_sequences
-            or 1
-        )
+        acts = act_numbers(dialog_act, self.config.acts, len(rows))
+        count = option("num_return_sequences") or 1
         inputs = inputs.repeat_interleave(count, 0)
         spellers = [
             Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
             for prompt, row in zip(prompts, rows, strict=True)
             for _ in range(count)
         ]
+        if self.config.has_latent:  # each reply is then a search of its own, from its own draw
+            prompts, rows, acts = (
+                [item for item in items for _ in range(count)] for items in (prompts, rows, acts)
+            )
+            kwargs["num_return_sequences"] = 1
+        numbers = torch.tensor([IGNORED if a is None else a for a in acts], device=self.device)
+        start = self.start(rows, numbers, varied=count > 1 or bool(option("do_sample")))
+        first_ids, start = self._begin(prompts, rows, start)
         output = super().generate(
             first_ids,
             generation_config,
@@ -110,15 +126,15 @@ class DialogGenerationMixin(GenerationMixin):
             raise InputError(f"Got {len(given)} lists of cases for {len(prompts)} conversations.")
         return [[read_chat(chat, config) for chat in row] for row in given]
 
-    def _begin(self: Any, prompts: list[Prompt], rows: list[Row]) -> tuple[Tensor, DecoderState]:
+    def _begin(
+        self: Any, prompts: list[Prompt], rows: list[Row], state: DecoderState
+    ) -> tuple[Tensor, DecoderState]:
         """The decoder's next input [B, 1], and its state after any reply already begun."""
         begun = [
             [SAYS_ID, *row.vocabulary.encode(split_words(prompt.begun.rstrip()))]
             for prompt, row in zip(prompts, rows, strict=True)
         ]
         ids = padded([words[::-1] for words in begun]).flip(1).to(self.device)  # padded left
-        state = self.encode(**{name: s.to(self.device) for name, s in sources_of(rows).items()})
-        state.width = max(len(row.vocabulary) for row in rows)
         for column in ids[:, :-1].T:
             state = self(column[:, None], cache=state).cache.keep(column == PAD_ID, state)
         return ids[:, -1:], state

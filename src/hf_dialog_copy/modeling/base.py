@@ -14,6 +14,7 @@ from transformers.utils import ModelOutput
 from ..configuration import DialogConfig
 from ..generation import DecoderState, DialogGenerationMixin
 from ..retrieval import CaseBank
+from ..words import Shape
 from .folder import damage_named, locate_bank, staged, write_remote_stub
 
 _HUB_OPTIONS = (
@@ -32,6 +33,7 @@ class DialogOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None  # log-probabilities over the extended vocabulary
     cache: DecoderState | None = None
+    terms: dict[str, Tensor] | None = None  # the parts of the loss, where it has several
 
 
 class DialogModel(PreTrainedModel, DialogGenerationMixin):
@@ -39,17 +41,28 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
 
     config: DialogConfig
     config_class: type[DialogConfig]
-    embedding: nn.Embedding
     accepts_loss_kwargs = False
 
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
+        self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
+        self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
             max_new_tokens=config.max_reply_words,
             pad_token_id=config.pad_token_id,
             eos_token_id=config.eos_token_id,
         )
+
+    def embed(self, ids: Tensor) -> Tensor:
+        """A word outside the vocabulary is known by its shape alone."""
+        known = self.config.vocab_size
+        rows = ids.where(ids < known, known + (ids - known) % len(Shape))
+        return self.dropout(self.embedding(rows) * self.config.embedding_size**0.5)
+
+    def annealed(self, step: int) -> dict[str, float]:
+        """The arguments of `forward` that change as training goes on."""
+        return {}
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embedding
@@ -76,7 +89,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         else:
             for parameter in module.parameters(recurse=False):
                 if parameter.dim() > 1:
-                    bound = parameter.shape[-1] ** -0.5
+                    bound = parameter[0].numel() ** -0.5
                     init.uniform_(parameter, -bound, bound)
                 else:
                     init.zeros_(parameter)

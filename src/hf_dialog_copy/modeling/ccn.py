@@ -1,16 +1,16 @@
 """The Cross Copy Network (Ji et al., 2020). docs/ccn.md maps its equations to this code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from ..batching import IGNORED, Passages
+from ..batching import IGNORED, Passages, Row, sources_of
 from ..configuration import CCNConfig
 from ..generation import DecoderState
 from ..tokenization import PAD_ID
-from ..words import Shape
 from .attention import NEVER, CopyAttention, Memory, Reading, copy_cues
 from .base import DialogModel, DialogOutput
 from .cross_copy import CrossCopy
@@ -58,8 +58,6 @@ class CCNModel(DialogModel):
                 CopyAttention(size, config.static_word_attention) for _ in range(sources)
             )
 
-        self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
-        self.dropout = nn.Dropout(config.dropout)
         self.context_encoder = HierarchicalEncoder(config, config.max_turns)
         self.case_encoder = (
             HierarchicalEncoder(config, config.case_turns + 1) if horizontal else None
@@ -76,12 +74,6 @@ class CCNModel(DialogModel):
         self.cross_copy = CrossCopy(size, horizontal)
         self.post_init()
 
-    def embed(self, ids: Tensor) -> Tensor:
-        """A word outside the vocabulary is known by its shape alone."""
-        known = self.config.vocab_size
-        rows = ids.where(ids < known, known + (ids - known) % len(Shape))
-        return self.dropout(self.embedding(rows) * self.config.embedding_size**0.5)
-
     def encode(self, context: Passages, cases: Passages) -> CCNState:
         memories = [self.context_encoder(context, self.embed(context.words))]
         if self.case_encoder is not None:
@@ -95,6 +87,10 @@ class CCNModel(DialogModel):
             written=context.words.new_full((len(last), 0), PAD_ID),
             width=max(self.config.vocab_size, highest_id + 1),
         )
+
+    def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> CCNState:
+        state = self.encode(**{name: s.to(self.device) for name, s in sources_of(rows).items()})
+        return replace(state, width=max(len(row.vocabulary) for row in rows))
 
     def decode(self, ids: Tensor, state: CCNState) -> tuple[Tensor, list[Reading], CCNState]:
         """s_t [B, S, H] and each source's reading after the inputs `ids` [B, S].

@@ -33,38 +33,46 @@ def segment_log_softmax(scores: Tensor, segments: Tensor, count: int) -> Tensor:
     return shifted - scores.new_zeros(count).index_add(0, segments, shifted.exp()).log()[segments]
 
 
-class LSTM(nn.LSTM):
-    """Keeps its own precision under autocast, whose LSTM kernel many CPUs lack."""
+class _OwnPrecision(nn.Module):
+    """A recurrent layer that ignores autocast, whose kernels for it many CPUs lack."""
 
-    def forward(self, inputs: Tensor, state: Any = None) -> Any:  # type: ignore[override]
+    def forward(self, inputs: Tensor, state: Any = None) -> Any:
         dtype = next(self.parameters()).dtype
         with torch.autocast(inputs.device.type, enabled=False):
             return super().forward(inputs.to(dtype), state and tuple(s.to(dtype) for s in state))
 
 
-class RaggedBiLSTM(nn.Module):
-    """A Bi-LSTM made of two plain ones: packed sequences would miss the fused CPU kernel."""
+class LSTM(_OwnPrecision, nn.LSTM):  # type: ignore[misc]
+    pass
 
+
+class GRU(_OwnPrecision, nn.GRU):  # type: ignore[misc]
+    pass
+
+
+def run_ragged(rnn: nn.Module, inputs: Tensor, lengths: Tensor, backwards: bool = False) -> Tensor:
+    """The states [W, size] of `rnn` over `inputs` [W, input size], sequences of `lengths`.
+
+    Packed sequences would miss the fused CPU kernel.
+    """
+    ends = lengths.cumsum(0)
+    first, stride = (ends - 1, -1) if backwards else (ends - lengths, 1)
+    states, positions = [], []
+    for rows in length_groups(lengths, min_size=12):
+        steps = torch.arange(int(lengths[rows[0]]), device=inputs.device)[:, None]
+        index = (first[rows] + stride * steps).where(steps < lengths[rows], -1)  # [L, rows]
+        states.append(rnn(take(inputs, index))[0].flatten(0, 1))
+        positions.append(index.flatten())
+    in_order = torch.cat(positions).argsort()[-len(inputs) :]  # padding sorts first
+    return take(torch.cat(states), in_order)
+
+
+class RaggedBiLSTM(nn.Module):
     def __init__(self, input_size: int, output_size: int) -> None:
         super().__init__()
         self.forwards = LSTM(input_size, output_size // 2)
         self.backwards = LSTM(input_size, output_size // 2)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """[W, input_size], sequences of `lengths` end to end -> [W, output_size]."""
-        starts = lengths.cumsum(0) - lengths
-        groups = length_groups(lengths, min_size=12)
-        directions = []
-        for lstm, first, stride in (
-            (self.forwards, starts, 1),
-            (self.backwards, starts + lengths - 1, -1),
-        ):
-            states, positions = [], []
-            for rows in groups:
-                steps = torch.arange(int(lengths[rows[0]]), device=inputs.device)[:, None]
-                index = (first[rows] + stride * steps).where(steps < lengths[rows], -1)  # [L, rows]
-                states.append(lstm(take(inputs, index))[0].flatten(0, 1))
-                positions.append(index.flatten())
-            in_order = torch.cat(positions).argsort()[-len(inputs) :]  # padding sorts first
-            directions.append(take(torch.cat(states), in_order))
-        return torch.cat(directions, -1)
+        forwards = run_ragged(self.forwards, inputs, lengths)
+        return torch.cat([forwards, run_ragged(self.backwards, inputs, lengths, True)], -1)

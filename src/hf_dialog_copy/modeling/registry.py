@@ -8,8 +8,9 @@ from ..errors import InputError
 from .base import DialogModel
 from .ccn import CCNModel
 from .folder import damage_named
+from .hrg import HRGModel
 
-MODELS: dict[str, type[DialogModel]] = {"ccn": CCNModel}
+MODELS: dict[str, type[DialogModel]] = {"ccn": CCNModel, "hrg": HRGModel}
 
 
 def load_model(name: str) -> DialogModel:

@@ -31,7 +31,10 @@ def _chat(script: dict[str, Any], dice: random.Random) -> list[dict[str, str]]:
     }
     turns = [*dice.choice(list(script["topics"].values())), *script["closing"]]
     *context, reply = (dice.choice(wordings).format(**details) for wordings in turns)
-    return [*alternating(context), {"role": "assistant", "content": reply}]
+    messages = [*alternating(context), {"role": "assistant", "content": reply}]
+    for message in messages[1::2]:
+        message["act"] = "question" if message["content"].endswith(("?", "？")) else "inform"
+    return messages
 
 
 def _scrambled(pattern: str, dice: random.Random) -> str:

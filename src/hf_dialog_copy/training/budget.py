@@ -12,6 +12,7 @@ from ..progress import progress_bar, say
 _WARM_UP = 0.03
 _MILESTONES = 8
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_NOT_LOSSES = ("epoch", "examples", "grad_norm", "learning_rate", "runtime")
 
 
 class Budget(TrainerCallback):
@@ -67,13 +68,16 @@ class Budget(TrainerCallback):
     def on_log(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         logs = kwargs["logs"]
         if "loss" in logs:
-            self._bar.set_postfix_str(f"step {state.global_step}, loss {logs['loss']:.3f}", False)
+            self._bar.set_postfix_str(f"step {state.global_step}, {_losses(logs)}", False)
         if "eval_loss" in logs:
             self._validation_seconds = logs["eval_runtime"]
-            say(
-                f"Step {state.global_step}: validation loss {logs['eval_loss']:.4f} "
-                f"on {logs['eval_examples']:,} examples"
-            )
+            losses, count = _losses(logs), logs["eval_examples"]
+            say(f"Step {state.global_step}: validation {losses} on {count:,} examples")
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         self._bar.close()
+
+
+def _losses(logs: dict[str, float]) -> str:
+    named = ((name.removeprefix("eval_"), value) for name, value in logs.items())
+    return ", ".join(f"{name} {value:.3f}" for name, value in named if name not in _NOT_LOSSES)

@@ -8,7 +8,9 @@ from itertools import chain, groupby
 from math import ceil
 from typing import Any, NamedTuple
 
-from ..batching import IGNORED, Row, encode_row, padded, sources_of
+import torch
+
+from ..batching import IGNORED, Passages, Row, encode_row, padded
 from ..configuration import DialogConfig
 from ..dialogue import Example
 from ..privacy import Span
@@ -34,16 +36,16 @@ class Target(NamedTuple):
     copy_only: bool = False
 
 
-def targets_of(lesson: Lesson, row: Row) -> list[Target]:
+def targets_of(lesson: Lesson, row: Row, copies: bool = True) -> list[Target]:
     """The reply as a model may learn it.
 
-    Private words are taught only as copies from the context. Where the context lacks them they
-    become a blank or, if of no known kind, are not taught at all.
+    Private words are taught only as copies from the context. Where the context lacks them, or
+    the model never `copies`, they become a blank or, if of no known kind, are not taught at all.
     """
     vocabulary = row.vocabulary
     words = vocabulary.encode(split_words(lesson.example.reply.content))
     glue = vocabulary.vocabulary[GLUE]
-    in_context = {glue, *(word for turn in row.context for word in turn.ids)}
+    in_context = {glue, *(word for turn in row.context if copies for word in turn.ids)}
     in_cases = {word for case in row.cases for turn in case for word in turn.ids}
 
     def is_reachable(word: int) -> bool:
@@ -79,13 +81,23 @@ class Collator:
             )
             for lesson in lessons
         ]
-        replies = [targets[: config.max_reply_words] for targets in map(targets_of, lessons, rows)]
-        return {
-            **sources_of(rows),
+        replies = [
+            targets_of(lesson, row, config.copies_words)[: config.max_reply_words]
+            for lesson, row in zip(lessons, rows, strict=True)
+        ]
+        batch: dict[str, Any] = {
+            "context": Passages.of([[row.context] for row in rows]),
             "input_ids": padded([[SAYS_ID, *(t.word for t in reply[:-1])] for reply in replies]),
             "labels": padded([[t.label for t in reply] for reply in replies], IGNORED),
-            "copy_only": padded([[t.copy_only for t in reply] for reply in replies]).bool(),
         }
+        if config.copies_words:
+            batch["cases"] = Passages.of([row.cases for row in rows])
+            batch["copy_only"] = padded([[t.copy_only for t in reply] for reply in replies]).bool()
+        if config.follows_acts:
+            numbers: dict[str | None, int] = {act: n for n, act in enumerate(config.acts)}
+            acts = [numbers.get(lesson.example.reply.act, IGNORED) for lesson in lessons]
+            batch["acts"] = torch.tensor(acts)
+        return batch
 
 
 class Batches(Sequence[list[Lesson]]):

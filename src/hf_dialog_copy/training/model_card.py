@@ -50,7 +50,8 @@ print(pipe("Hello", return_full_text=False)[0]["generated_text"])
 |---|---|
 | Dialogues | {len(data.bank.dialogues):,} |
 | Examples | {len(data.train):,} for training, {len(data.validation):,} for validation |
-| Preset | `{settings.preset}`, with {settings.num_cases} similar cases |
+| Preset | `{settings.preset}`, with {data.config.num_cases} similar cases |
+| Dialogue acts | {len(data.config.acts)}, listed in `config.json` |
 | Seed | {settings.seed} |
 | Steps | {state.global_step:,} |
 | Validation loss | {state.best_metric:.3f} a word |

@@ -9,6 +9,7 @@ from math import ceil
 
 from transformers import TokenizersBackend
 
+from ..acts import acts_in
 from ..configuration import DialogConfig
 from ..copies import conversations, customers_in
 from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
@@ -59,16 +60,20 @@ def prepare(
             f"{len(groups)} are left to train on. Add more, or pass --no-privacy."
         )
 
+    config_class, chosen = MODELS[settings.model].config_class, dict(settings.recipe.config)
+    if config_class.follows_acts:
+        chosen["acts"] = acts_in(e for d in chain(*groups) for e in examples_of(d, reply_role))
+    if settings.num_cases is not None:
+        chosen["num_cases"] = settings.num_cases
     roles = _roles(groups, reply_role, settings.privacy)
     redactor = (Redactor if settings.privacy else NoRedactor)(groups, reply_role)
     tokenizer = build_tokenizer(redactor.words[: settings.recipe.max_vocabulary])
-    config = MODELS[settings.model].config_class(
+    config = config_class(
         vocab_size=len(tokenizer),
         roles=roles,
-        num_cases=settings.num_cases,
         retriever=settings.retriever,
         privacy=settings.privacy,
-        **settings.recipe.config,
+        **chosen,
     )
 
     def redacted(dialogue: Dialogue) -> _Redacted:
@@ -83,9 +88,7 @@ def prepare(
         config,
         tokenizer,
         bank,
-        train=list(
-            progress_bar(_training_lessons(train, bank), "Finding similar cases", len(bank))
-        ),
+        train=list(progress_bar(_training_lessons(train, bank), "Preparing examples", len(bank))),
         validation=[
             lesson
             for dialogue, own in zip(held_out, bank.own_cases(validation), strict=True)

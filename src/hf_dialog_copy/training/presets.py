@@ -9,6 +9,7 @@ class Preset:
     max_vocabulary: int
     max_epochs: int
     weight_decay: float = 0.0
+    max_grad_norm: float = 1.0
     epochs_before_dropout: int = 0  # until examples repeat, dropout only slows learning
     muon: bool = False
     word2vec: bool = False
@@ -42,6 +43,32 @@ PRESETS = {
             "max_turns": 20,
             "case_turns": 20,
             "max_reply_words": 40,
+        },
+    ),
+    ("hrg", "small"): Preset(
+        learning_rate=5e-3,
+        batch_size=128,
+        max_vocabulary=8000,
+        max_epochs=12,
+        weight_decay=0.1,
+        epochs_before_dropout=2,
+        muon=True,
+    ),
+    ("hrg", "paper"): Preset(
+        learning_rate=1e-3,
+        batch_size=30,
+        max_vocabulary=50_000,
+        max_epochs=30,
+        max_grad_norm=50,
+        config={
+            "embedding_size": 300,
+            "common_vocab_size": 2**31,  # one level
+            "hidden_size": 500,
+            "num_hidden_layers": 2,
+            "latent_size": 300,
+            "num_filters": 100,
+            "kl_annealing_steps": 10_000,
+            "free_nats": 0.0,
         },
     ),
 }

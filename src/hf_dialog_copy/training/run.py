@@ -14,12 +14,12 @@ from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.folder import staged
 from ..progress import say
 from .checkpoints import Checkpoints
+from .initial_words import initial_vectors, start_from
 from .model_card import model_card
 from .prepare import prepare
 from .settings import TrainSettings
 from .summary import summary_of
 from .trainer import DialogTrainer, arguments_for
-from .word2vec import initialise_words
 
 _MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite")
 
@@ -52,10 +52,13 @@ def train(
         corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role, settings
     )
     say(summary_of(prepared))
+    if vectors := initial_vectors(prepared, settings):
+        prepared.config.embedding_size = size = len(next(iter(vectors.values())))
+        say(f"  {len(vectors):,} words start from given vectors of {size} numbers")
     set_seed(settings.seed)
     model = MODELS[settings.model](prepared.config).attach(prepared.tokenizer, prepared.bank)
-    if settings.recipe.word2vec:
-        initialise_words(model, settings.seed)
+    if vectors:
+        start_from(vectors, model)
 
     state = args.distributed_state
     state.wait_for_everyone()  # until all have checked the output folder

@@ -9,6 +9,7 @@ from .prepare import Prepared
 def summary_of(data: Prepared) -> str:
     config = data.config
     counts: Counter[str] = Counter()
+    ways = "copies or blanks" if config.copies_words else "blanks"
 
     def is_over(text: str, limit: int) -> bool:
         return len(text) > limit and len(split_words(text)) > limit
@@ -20,8 +21,9 @@ def summary_of(data: Prepared) -> str:
         counts[f"contexts shortened to their last {config.max_turns} turns"] += (
             lesson.example.position > config.max_turns
         )
-        counts["replies hold private words, learnt only as copies or blanks"] += bool(
-            lesson.private
+        counts[f"replies hold private words, learnt only as {ways}"] += bool(lesson.private)
+        counts["replies have no act, and take the one that the model sees in them"] += (
+            config.follows_acts and not lesson.example.reply.act
         )
     counts[f"turns shortened to {config.max_turn_words} words, half from each end"] = sum(
         is_over(turn.content, config.max_turn_words)
@@ -34,6 +36,7 @@ def summary_of(data: Prepared) -> str:
             f"validating on {len(data.validation):,}",
             f"  privacy is {'on' if config.privacy else 'OFF'}; {config.vocab_size:,} words known; "
             f"roles: {', '.join(config.roles)} (any other speaker counts as {config.other_role})",
+            *([f"  acts: {', '.join(config.acts)}"] if config.acts else []),
             *(f"  {count:,} {note}" for note, count in counts.items() if count),
         ]
     )

@@ -1,13 +1,15 @@
 """A thin layer over `Trainer`: our batches, a schedule fitted to the budget, exact validation."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
-from accelerate.utils import send_to_device
+from accelerate.utils import gather_object, send_to_device
 from safetensors.torch import save_file
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
@@ -41,6 +43,7 @@ def arguments_for(settings: TrainSettings, checkpoints: Path) -> Arguments:
         seed=settings.seed,
         learning_rate=settings.recipe.learning_rate,
         weight_decay=settings.recipe.weight_decay,
+        max_grad_norm=settings.recipe.max_grad_norm,
         lr_scheduler_type="constant",  # `Budget` sets the rate
         adam_beta2=0.98,
         optim="adamw_torch_fused",
@@ -82,6 +85,7 @@ class DialogTrainer(Trainer):
         )
         self.budget = Budget(args.max_steps, settings.max_minutes, self.steps_per_epoch)
         self.checkpoints = checkpoints
+        self.recent_terms: list[dict[str, torch.Tensor]] = []  # of the steps since the last log
         self.collate = Collator(model.vocabulary, model.config)
         super().__init__(
             model,
@@ -116,27 +120,39 @@ class DialogTrainer(Trainer):
             module.p = 0.0 if early else probability
         return super().training_step(*args, **kwargs)
 
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        output = model(**inputs, **self.model.annealed(self.state.global_step))
+        self.recent_terms.append(output.get("terms") or {})
+        return output.loss
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if "loss" in logs:
+            recent, self.recent_terms = self.recent_terms, []
+            logs |= {name: fmean(terms[name].item() for terms in recent) for name in recent[0]}
+            logs |= self.model.annealed(self.state.global_step)
+        super().log(logs, *args, **kwargs)
+
     @torch.no_grad()
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
-        """Loss per word. `Trainer`'s own would repeat examples to even out the processes."""
-        started, device = time.monotonic(), self.args.device
+        """Means over words. `Trainer`'s own would repeat examples to even out the processes."""
+        started, size = time.monotonic(), self.recipe.batch_size
         self.model.eval()
-        totals = torch.zeros(3, dtype=torch.float64, device=device)  # loss, words, examples
-        starts = range(0, len(self.validation), self.recipe.batch_size)
+        sums: Counter[str] = Counter()
+        starts = range(0, len(self.validation), size)
         for start in starts[self.args.process_index :: self.args.world_size]:
-            batch = send_to_device(
-                self.collate(self.validation[start : start + self.recipe.batch_size]), device
-            )
-            words = (batch["labels"] != IGNORED).sum()
-            totals[0] += self.model(**batch).loss * words
-            totals[1] += words
-            totals[2] += len(batch["labels"])
-        loss, words, examples = self.accelerator.reduce(totals, "sum").tolist()
-        metrics = {
-            "eval_loss": loss / max(1, words),
-            "eval_examples": int(examples),
-            "eval_runtime": time.monotonic() - started,
-        }
+            batch = self.collate(self.validation[start : start + size])
+            words = int((batch["labels"] != IGNORED).sum())
+            torch.manual_seed(start)  # every checkpoint meets the same draws of a latent variable
+            output = self.model(**send_to_device(batch, self.args.device))
+            terms = {"loss": output.loss, **(output.get("terms") or {})}
+            sums.update({name: term.item() * words for name, term in terms.items()})
+            sums.update(words=words, examples=len(batch["labels"]))
+        totals: Counter[str] = Counter()
+        for part in gather_object([sums]):
+            totals.update(part)
+        words, examples = totals.pop("words"), totals.pop("examples")
+        metrics = {f"eval_{name}": total / max(1, words) for name, total in totals.items()}
+        metrics |= {"eval_examples": examples, "eval_runtime": time.monotonic() - started}
         self.log(metrics)
         self.control.should_evaluate = False
         return metrics

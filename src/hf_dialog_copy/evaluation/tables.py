@@ -1,0 +1,53 @@
+"""A report as text."""
+
+from collections.abc import Iterator, Mapping
+
+from .scoring import Scores
+
+_HEADINGS = {
+    "bleu": "BLEU",
+    "rouge1": "ROUGE-1",
+    "rougeL": "ROUGE-L",
+    "distinct1": "Dist-1",
+    "distinct2": "Dist-2",
+    "distinct_replies": "Unique",
+    "greedy_matching": "GDY",
+    "embedding_average": "AVG",
+    "vector_extrema": "EXT",
+}
+
+
+def as_text(report: Scores) -> str:
+    parts = list(_tables(report))
+    seen = f"{report['seen_in_training']:.1f}% of these examples also occur in the training data."
+    if report["unseen"] and report["unseen"]["replies"] < report["replies"]:
+        return "\n\n".join([*parts, f"{seen} Without them:", *_tables(report["unseen"])])
+    return "\n\n".join([*parts, seen])
+
+
+def _tables(scores: Scores) -> Iterator[str]:
+    names = [name for name in _HEADINGS if name in scores]
+    systems = {"This model": scores, "Nearest past reply": scores["baseline"]}
+    yield _table(
+        f"{scores['replies']:,} replies",
+        [_HEADINGS[name] for name in names],
+        {system: [row[name] for name in names] for system, row in systems.items()},
+    )
+    if acts := scores.get("acts"):
+        judged = acts["model"], acts["human"]
+        rows = {"All": [its["act_accuracy"] for its in judged]} | {
+            f"{act} ({count:,})": [its["by_act"][act] for its in judged]
+            for act, count in acts["counts"].items()
+        }
+        yield _table("Act accuracy", ["Model", "Human"], rows)
+        yield (
+            f"With no act given, the model chooses the true one {acts['predicted']:.1f}% of the "
+            f"time (always the commonest: {acts['commonest']:.1f}%)."
+        )
+
+
+def _table(title: str, headings: list[str], rows: Mapping[str, list[float]]) -> str:
+    width = max(map(len, [title, *rows]))
+    lines = [title.ljust(width) + "".join(f"{heading:>9}" for heading in headings)]
+    lines += [name.ljust(width) + "".join(f"{v:>9.2f}" for v in row) for name, row in rows.items()]
+    return "\n".join(lines)
