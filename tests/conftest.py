@@ -1,17 +1,19 @@
 import json
 import os
 import random
+import string
 import subprocess
 import sys
 
 import pytest
 import torch
 from hypothesis import settings
-from transformers import pipeline
+from transformers import BertConfig, BertModel, BertTokenizer, pipeline
 
-from hf_dialog_copy import CaseBank, Dialogue, Turn
+from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Turn
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
+from hf_dialog_copy.retrieval import Entry, fingerprint
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.tokenization import END_ID, build_tokenizer
 from hf_dialog_copy.training import TrainSettings, train
@@ -35,6 +37,24 @@ def assistant(text):
     return {"role": "assistant", "content": text}
 
 
+def dialogue(its_id, *texts):
+    return Dialogue(its_id, [Turn(("user", "assistant")[i % 2], t) for i, t in enumerate(texts)])
+
+
+def bank_of(*dialogues, config=None, **options):
+    entries = [Entry(dialogue, fingerprint(dialogue)) for dialogue in dialogues]
+    return CaseBank(entries, config or CCNConfig(privacy=False), **options)
+
+
+def replies(bank, *texts, count=3, excluded=()):
+    [cases] = bank.search([dialogue("", *texts).turns], count, [excluded])
+    return [case.reply.content for case in cases]
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
 TINY = {"ccn": {"role_size": 4}, "hrg": {"latent_size": 10, "num_filters": 3}}
 
 
@@ -45,7 +65,7 @@ def tiny_model(kind="ccn", **options):
     sizes = {"embedding_size": 8, "hidden_size": 12, "max_reply_words": 8, **TINY[kind]}
     sizes["common_vocab_size"] = len(tokenizer) - 8
     config = MODELS[kind].config_class(vocab_size=len(tokenizer), **sizes | options)
-    return MODELS[kind](config).attach(tokenizer, CaseBank(PAST, [1, 2], config)).eval()
+    return MODELS[kind](config).attach(tokenizer, bank_of(*PAST, config=config)).eval()
 
 
 def write_jsonl(path, records):
@@ -71,12 +91,27 @@ def any_model(request):
     """Every kind of model, made to write long replies that differ with the conversation."""
     model = tiny_model(request.param)
     with torch.no_grad():
-        model.generator.bias[END_ID] = -1
+        model.generator.bias[END_ID] = -3
         model.generator.to_word.weight *= 8
         if request.param == "ccn":
             model.cross_copy.alpha.bias.fill_(-5)
             model.cross_copy.beta.bias.fill_(-3)
     return model
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """An untrained BERT over characters, in place of a pretrained encoder from the Hub."""
+    folder = tmp_path_factory.mktemp("encoder")
+    letters = string.ascii_lowercase + string.digits
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *"我要退款订单到哪了"]
+    tokens += [f"##{letter}" for letter in letters]
+    BertTokenizer(vocab={token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(tokens), num_hidden_layers=1, **sizes)
+    BertModel(config).save_pretrained(folder)
+    return str(folder)
 
 
 @pytest.fixture

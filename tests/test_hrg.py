@@ -137,7 +137,9 @@ def test_the_kl_weight_rises_with_the_step():
         torch.manual_seed(0)
         outputs.append(model(**batch, kl_weight=weight))
     kl_a_word = outputs[0].terms["kl"] * 3 / (batch["labels"] >= 0).sum()
-    assert (outputs[1].loss - outputs[0].loss).item() == pytest.approx(0.25 * kl_a_word, abs=1e-5)
+    assert (outputs[1].loss - outputs[0].loss).item() == pytest.approx(
+        0.25 * kl_a_word.item(), abs=1e-5
+    )
 
 
 def test_a_private_word_is_taught_as_a_blank_even_if_the_context_holds_it():
@@ -213,14 +215,14 @@ def test_training_logs_each_term_and_needs_acts(cli, refusal, chats_file, tmp_pa
 
 def test_evaluate_asks_for_the_true_act(cli, hrg_folder, tmp_path):
     chats = [
-        [*LAMP, assistant(ways[0].format("lamp")) | {"act": a}] for a, ways in WORDINGS.items()
+        [*LAMP, assistant(way.format("lamp")) | {"act": a}] for a in WORDINGS for way in WORDINGS[a]
     ]
     chats.append([user("About my kettle"), assistant("No idea.") | {"act": "shrug"}])
     data = write_jsonl(tmp_path / "test.jsonl", chats)
     scores = json.loads(cli("evaluate", hrg_folder, data, "--samples", 20, "--json").out)
     assert scores["acts"]["model"]["by_act"] == dict.fromkeys(WORDINGS, 100)
     assert (scores["acts"]["human"]["act_accuracy"], scores["acts"]["predicted"]) == (100, 33.33)
-    assert (scores["seen_in_training"], scores["unseen"]["replies"]) == (75, 1)
+    assert (scores["seen_in_training"], scores["unseen"]["replies"]) == (90, 1)
     single = json.loads(cli("evaluate", hrg_folder, data, "--samples", 1, "--json").out)
     assert scores["greedy_matching"] > single["greedy_matching"]
-    assert "directive (1)" in cli("evaluate", hrg_folder, data).out
+    assert "directive (3)" in cli("evaluate", hrg_folder, data).out

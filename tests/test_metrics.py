@@ -46,9 +46,9 @@ def test_each_embedding_metric_takes_its_own_best_sample():
     assert similarity(["a c", "c", "a"], "b") == pytest.approx([0.8, 4 / 20**0.5, 0.8])
 
 
-def test_learnt_vectors_bring_together_words_that_keep_the_same_company():
+def test_learnt_vectors_bring_together_words_that_occur_together():
     vectors = learn_vectors(["tea to drink", "milk to drink", "bus goes fast", "car goes fast"])
-    assert vectors["tea"] @ vectors["milk"] > 10 * abs(vectors["tea"] @ vectors["bus"])
+    assert vectors["tea"] @ vectors["drink"] > 0.1 > abs(vectors["tea"] @ vectors["fast"])
 
 
 def test_distinct_worked_by_hand():

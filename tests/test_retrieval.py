@@ -1,70 +1,102 @@
+"""What every search back end must do. A server is used if the environment names one."""
+
+import os
+import threading
+
 import pytest
-from conftest import PAST
+from conftest import PAST, bank_of, dialogue, replies
 
-from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Turn
-from hf_dialog_copy.dataset_scripts import read_corpus
-from hf_dialog_copy.retrieval import fingerprint
-from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.training import TrainSettings, prepare
+from hf_dialog_copy.retrieval import RETRIEVERS
+from hf_dialog_copy.retrieval.storage import load_bank, save_bank
 
-
-def dialogue(its_id, *texts):
-    return Dialogue(its_id, [Turn(("user", "assistant")[i % 2], t) for i, t in enumerate(texts)])
-
-
-def bank_of(*dialogues):
-    return CaseBank(dialogues, list(map(fingerprint, dialogues)), CCNConfig(privacy=False))
+SHOP = [
+    dialogue("a", "hello", "how can I help", "where is my lamp", "A"),
+    dialogue("b", "I want a refund", "B"),
+    dialogue("c", "我要退款", "C"),
+    dialogue("d", "订单到哪了", "D"),
+]
 
 
-def replies(bank, *texts, count=3, excluded=()):
-    return [case.reply.content for case in bank.search(dialogue("", *texts).turns, count, excluded)]
+@pytest.fixture(params=RETRIEVERS)
+def index(request, tiny_encoder):
+    name = request.param
+    if name.endswith("search") and f"DIALOG_COPY_{name.upper()}_URL" not in os.environ:
+        pytest.skip(f"needs a server, named in DIALOG_COPY_{name.upper()}_URL")
+    return lambda contexts: RETRIEVERS[name].build(contexts, tiny_encoder)
 
 
-def test_a_word_matches_in_the_turn_where_it_was_said():
-    bank = bank_of(
-        dialogue("a", "hi", "refund", "lamp", "A"), dialogue("b", "hi", "lamp", "refund", "B")
-    )
-    assert replies(bank, "hello", "lamp", "REFUND") == ["B"]
+@pytest.fixture
+def bank(index):
+    return bank_of(*SHOP, index=index)
 
 
-def test_chinese_is_searched_by_character():
-    bank = bank_of(dialogue("a", "我要退款", "A"), dialogue("b", "订单到哪了", "B"))
-    assert replies(bank, "请问我的订单呢", count=1) == ["B"]
+def test_the_nearest_case_comes_first(bank):
+    assert replies(bank, "hello", "how can I help", "where is my lamp")[0] == "A"
+    assert replies(bank, "I want a REFUND")[0] == "B"
+    assert replies(bank, "订单到哪了呢")[0] == "D"
 
 
-@pytest.mark.parametrize("query", ["", "...", "zzz"])
-def test_a_query_that_matches_nothing_finds_nothing(query):
-    assert replies(bank_of(*PAST), query) == []
+def test_a_batch_equals_single_searches(bank):
+    contexts = [d.turns[:-1] for d in SHOP] * 20
+    assert bank.search(contexts, 1) == [bank.search([c], 1)[0] for c in contexts[:4]] * 20
 
 
-def test_more_cases_than_the_bank_has():
-    assert len(replies(bank_of(*PAST), "thanks, where?", count=50)) == 2
-    assert replies(bank_of(), "thanks") == []
+def test_more_cases_than_the_bank_has(bank):
+    found = replies(bank, "hello lamp refund 退款 订单", count=50)
+    assert sorted(found) == ["A", "B", "C", "D", "how can I help"]
 
 
-def test_a_dialogue_is_recognised_by_its_id_or_its_words():
-    bank = bank_of(*PAST)
+def test_an_empty_bank(index, tmp_path):
+    bank = bank_of(index=index)
+    save_bank(bank, tmp_path)
+    bank = load_bank(tmp_path, bank.config)
+    assert replies(bank, "lamp") == []
+    assert replies(bank.edited(added=bank_of(*SHOP).entries), "I want a refund")[0] == "B"
+
+
+def test_an_empty_query_finds_nothing(bank):
+    assert replies(bank, "") == replies(bank, " \n") == []
+
+
+@pytest.mark.parametrize("query", ["zzz", "...", 'latest:* OR "{}" AND (\\'])
+def test_unknown_words_match_no_keyword(bank, query):
+    assert len(replies(bank, query)) == (3 if bank.retriever.name == "faiss" else 0)
+
+
+def test_a_long_conversation(bank):
+    filler = ["".join(chr(0x5000 + 500 * turn + n) for n in range(500)) for turn in range(30)]
+    found = replies(bank, *filler, "word " * 10_000 + "I want a refund", count=5)
+    assert "B" in found
+
+
+def test_a_dialogue_is_withheld_by_its_id_or_its_words(index):
+    bank = bank_of(*PAST, index=index)
     asked = [PAST[0]._replace(id="copy"), dialogue("1", "edited"), dialogue("new", "other")]
-    found = [replies(bank, "my order", excluded=own) for own in bank.own_cases(asked)]
-    assert found == [[], [], ["It has shipped Zürich"]]
+    found = [replies(bank, "my order thanks", excluded=own) for own in bank.own_cases(asked)]
+    assert [len(row) for row in found] == [1, 1, 2]
+    assert found[0] == found[1] == ["你好, thanks."]
 
 
-@pytest.mark.parametrize("cases_searched", [100_000, 60])
-def test_no_example_gets_a_case_from_its_own_dialogue_or_a_copy(monkeypatch, cases_searched):
-    monkeypatch.setattr(prepare, "_MAX_CASES_SEARCHED", cases_searched)
-    originals = read_corpus(sample_chats(30)).dialogues
-    copies = [d._replace(id=f"{d.id}/copy") for d in originals]
-    starts = [Dialogue(f"{d.id}/start", d.turns[:4]) for d in originals]
-    data = prepare.prepare(
-        originals + copies + starts, None, "assistant", TrainSettings(privacy=False)
-    )
+def test_adding_removing_saving_and_loading(bank, tmp_path):
+    edited = bank.edited(dropped={1}, added=bank_of(dialogue("e", "the kettle leaks", "E")).entries)
+    save_bank(edited, tmp_path / "first")
+    loaded = load_bank((tmp_path / "first").rename(tmp_path / "moved"), bank.config)
+    assert loaded.retriever.name == bank.retriever.name
+    for its_bank in (edited, loaded):
+        assert replies(its_bank, "the kettle leaks")[0] == "E"
+        assert replies(its_bank, "我要退款")[0] == "C"
+        assert "B" not in replies(its_bank, "I want a refund", count=50)
+    assert replies(bank, "I want a refund")[0] == "B"
 
-    def source(example):
-        return example.dialogue.id.split("/")[0]
 
-    assert len(data.train) + len(data.validation) == 30 * (3 + 3 + 2)
-    assert sum(len(lesson.cases) for lesson in data.train) > 2 * len(data.train)
-    for lesson in data.train:
-        assert source(lesson.example) not in map(source, lesson.cases)
-    held_out = {source(lesson.example) for lesson in data.validation}
-    assert held_out and held_out.isdisjoint(map(source, data.bank.cases))
+def test_threads_can_share_a_bank(bank):
+    found = []
+    threads = [
+        threading.Thread(target=lambda: found.append(replies(bank, "I want a refund")))
+        for _ in range(8)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert found == [replies(bank, "I want a refund")] * 8

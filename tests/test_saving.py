@@ -5,17 +5,14 @@ import shutil
 
 import pytest
 import torch
-from conftest import python, user
+from conftest import contents, python, user
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
-from hf_dialog_copy import CaseBank, InputError
+from hf_dialog_copy import InputError
+from hf_dialog_copy.retrieval.bm25 import BM25Retriever
 
 QUESTION = "Where is order QX-48213?"
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 @pytest.fixture
@@ -83,7 +80,7 @@ def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatc
     before = contents(folder)
     with torch.no_grad():
         model.generator.bias += 1
-    monkeypatch.setattr(CaseBank, "save", disk_full)
+    monkeypatch.setattr(BM25Retriever, "save", disk_full)
     with pytest.raises(OSError, match="No space"):
         model.save_pretrained(folder)
     assert contents(folder) == before
@@ -98,8 +95,9 @@ def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatc
         ("config.json", "config"),
         ("model.safetensors", "weights"),
         ("tokenizer.json", "tokenizer"),
-        ("cases/dialogues.jsonl", "case bank"),
-        ("cases/data.csc.index.npy", "case bank"),
+        ("cases/bank.json", "case bank"),
+        ("cases/bank-1/dialogues.jsonl", "case bank"),
+        ("cases/bank-1/topic/data.csc.index.npy", "case bank"),
     ],
 )
 def test_a_damaged_file_is_named(folder, refusal, file, named, damage):
@@ -108,7 +106,7 @@ def test_a_damaged_file_is_named(folder, refusal, file, named, damage):
 
 
 def test_a_bank_with_lines_taken_out_is_refused(folder):
-    path = folder / "cases" / "dialogues.jsonl"
+    path = folder / "cases/bank-1/dialogues.jsonl"
     path.write_bytes(path.read_bytes().splitlines()[1])
     with pytest.raises(InputError, match="does not hold the cases that were indexed"):
         AutoModel.from_pretrained(folder)

@@ -146,7 +146,12 @@ def test_a_model_is_replaced_only_when_asked(tmp_path, chats_file, cli, refusal)
 
 @pytest.mark.parametrize(
     "flags",
-    [[], ["--num-cases", 0], ["--preset", "paper"], ["--model", "hrg", "--preset", "paper"]],
+    [
+        [],
+        ["--num-cases", 0],
+        ["--preset", "paper", "--reranker", "none"],
+        ["--model", "hrg", "--preset", "paper"],
+    ],
 )
 def test_five_dialogues_give_a_model(tmp_path, cli, flags):
     data = write_jsonl(tmp_path / "five.jsonl", sample_chats(5))

@@ -13,3 +13,14 @@ def located(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from error
+
+
+@contextmanager
+def failure_named(task: str) -> Iterator[None]:
+    """Report any failure of a library as "Cannot `task`"."""
+    try:
+        yield
+    except (InputError, ConnectionError):
+        raise
+    except Exception as error:  # safetensors and tokenizers raise plain Exception
+        raise InputError(f"Cannot {task}: {error}") from error

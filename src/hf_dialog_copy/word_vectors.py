@@ -3,23 +3,13 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+from .extras import require
 
 Vectors = dict[str, np.ndarray]
-
-
-def gensim_models() -> Any:
-    try:
-        from gensim import models
-    except ImportError as error:
-        raise InputError(
-            'word2vec needs gensim: run `pip install ".[paper]"` in the repository.'
-        ) from error
-    return models
 
 
 def read_vectors(name: str, words: Collection[str]) -> Vectors:
@@ -43,7 +33,8 @@ def read_vectors(name: str, words: Collection[str]) -> Vectors:
 
 
 def _binary(path: Path, wanted: set[str]) -> Iterator[tuple[str, np.ndarray]]:
-    table = gensim_models().KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
+    reader = require("gensim.models", "paper").KeyedVectors
+    table = reader.load_word2vec_format(str(path.resolve()), binary=True)
     return ((word, table[word]) for word in wanted if word in table)
 
 

@@ -8,6 +8,7 @@ comes first and cancels it. Scripts written without spaces are split by characte
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
+from types import MappingProxyType
 
 import regex
 
@@ -91,5 +92,6 @@ class Blank:
     ADDRESS = " [address]"
     AMOUNT = " [amount]"
     ALL = (NAME, NUMBER, PHONE, EMAIL, LINK, ADDRESS, AMOUNT)
+    BY_TEXT = MappingProxyType({blank.strip(): blank for blank in ALL})
     # A rare word of no known kind. It marks a hole in a stored case and is never written.
     OMITTED = " [omitted]"

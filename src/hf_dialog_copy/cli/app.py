@@ -10,13 +10,14 @@ import transformers
 
 from .. import __version__
 from ..errors import InputError
-from . import convert, evaluate, reply, sample, train
+from . import cases, convert, evaluate, reply, sample, train
 
 _COMMANDS = {
     "train": train,
     "reply": reply,
     "evaluate": evaluate,
     "convert": convert,
+    "cases": cases,
     "sample": sample,
 }
 _INTERRUPTED = 130

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..evaluation import as_text, draft_replies, report, vectors_for
 from ..modeling import load_model
 from ..progress import say
-from .flags import add_data_arguments, from_flags
+from .flags import add_data_arguments, from_flags, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,8 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="write each reply here")
     parser.add_argument(
         "--samples",
-        type=int,
-        choices=range(1, 51),
+        type=positive(int),
         metavar="N",
         help="add the embedding metrics, for the best of N replies (the HRG paper: 10)",
     )

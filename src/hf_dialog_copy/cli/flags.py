@@ -1,10 +1,12 @@
 """Flags that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from ..dataset_scripts import FORMATS
+from ..dialogue import alternating
 
 Settings = TypeVar("Settings")
 
@@ -33,6 +35,26 @@ def add_data_arguments(parser: ArgumentParser) -> None:
     )
     for field, holds in _COLUMNS.items():
         group.add_argument(f"--{field}-column", metavar="NAME", help=f"the column with {holds}")
+
+
+def add_turn_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "turns", metavar="TURN", nargs="+", help="the turns so far; the last is the other party's"
+    )
+
+
+def chat_in(args: Namespace) -> list[dict[str, str]]:
+    # Bytes that the locale cannot decode arrive as lone surrogates.
+    return alternating([turn.encode(errors="replace").decode() for turn in args.turns])
+
+
+def positive(kind: type) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not kind(text) > 0:
+            raise ArgumentTypeError("must be more than 0")
+        return kind(text)
+
+    return number
 
 
 def from_flags(kind: type[Settings], args: Namespace) -> Settings:

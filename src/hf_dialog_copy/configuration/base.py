@@ -23,7 +23,6 @@ class DialogConfig(PreTrainedConfig):
         max_reply_words: Words learnt of a reply, and the default `max_new_tokens`.
         num_cases: Similar cases to copy from. With 0 there is no horizontal copy.
         case_turns: Turns of a case that are read before its reply.
-        retriever: The back end that searches the case bank.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
     """
 
@@ -43,7 +42,6 @@ class DialogConfig(PreTrainedConfig):
     max_reply_words: int = 64
     num_cases: int = 3
     case_turns: int = 1
-    retriever: str = "bm25"
     privacy: bool = True
     pad_token_id: int | None = PAD_ID
     eos_token_id: int | None = END_ID

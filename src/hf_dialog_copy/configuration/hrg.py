@@ -15,8 +15,6 @@ class HRGConfig(DialogConfig):
         kl_annealing_steps: Steps over which the weight of z's KL term rises from 0 to 1.
         free_nats: KL of z, for the average reply, below which training does not push it.
         act_epsilon: Epsilon in Eq. 14. The smaller it is, the more certain the act classifier.
-        act_strength: In generation, a multiplier on the logits of the act asked for.
-        prior_spread: In generation, a multiplier on the prior's standard deviation.
     """
 
     model_type = "hrg"
@@ -35,5 +33,3 @@ class HRGConfig(DialogConfig):
     kl_annealing_steps: int = 300
     free_nats: float = 4.0
     act_epsilon: float = 0.02
-    act_strength: float = 1.0
-    prior_spread: float = 1.0

@@ -43,7 +43,8 @@ class DataFile:
 
     def beside(self, name: str) -> "DataFile | None":
         """What has this name in the same folder, if anything has."""
-        path = self.path.parent / name
+        folder: Any = self.path.parent
+        path = folder / name
         full_name = self.name.removesuffix(self.path.name) + name
         return DataFile(path, full_name, self.encoding) if path.exists() else None
 

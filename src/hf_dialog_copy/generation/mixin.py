@@ -81,13 +81,10 @@ class DialogGenerationMixin(GenerationMixin):
         inputs = inputs.repeat_interleave(count, 0)
         spellers = [
             Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
-            for prompt, row in zip(prompts, rows, strict=True)
-            for _ in range(count)
+            for prompt, row in _each(list(zip(prompts, rows, strict=True)), count)
         ]
         if self.config.has_latent:  # each reply is then a search of its own, from its own draw
-            prompts, rows, acts = (
-                [item for item in items for _ in range(count)] for items in (prompts, rows, acts)
-            )
+            prompts, rows, acts = (_each(prompts, count), _each(rows, count), _each(acts, count))
             kwargs["num_return_sequences"] = 1
         numbers = torch.tensor([IGNORED if a is None else a for a in acts], device=self.device)
         start = self.start(rows, numbers, varied=count > 1 or bool(option("do_sample")))
@@ -116,7 +113,7 @@ class DialogGenerationMixin(GenerationMixin):
     def _cases_for(self, prompts: list[Prompt], given: Any) -> list[list[Sequence[Turn]]]:
         config = self.config
         if given is None:
-            found = (self.case_bank.search(prompt.turns, config.num_cases) for prompt in prompts)
+            found = self.case_bank.search([prompt.turns for prompt in prompts], config.num_cases)
             return [[case.turns(config.case_turns) for case in row] for row in found]
         if any(given) and config.num_cases == 0:
             raise InputError("This model was trained with no cases and cannot read any.")
@@ -152,6 +149,10 @@ class DialogGenerationMixin(GenerationMixin):
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
         return False
+
+
+def _each(items: list[Any], count: int) -> list[Any]:
+    return [item for item in items for _ in range(count)]
 
 
 def _spelled_out(output: Any, prompt: Tensor, spellers: list[Speller]) -> Any:

@@ -14,6 +14,7 @@ from transformers.utils import ModelOutput
 from ..configuration import DialogConfig
 from ..generation import DecoderState, DialogGenerationMixin
 from ..retrieval import CaseBank
+from ..retrieval.storage import BANK_FOLDER, load_bank, save_bank
 from ..words import Shape
 from .folder import damage_named, locate_bank, staged, write_remote_stub
 
@@ -96,7 +97,11 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        """Load the weights, tokenizer and case bank from a folder or the Hub."""
+        """Load the weights, tokenizer and case bank from a folder or the Hub.
+
+        `retriever="bm25"`, or another back end, indexes the cases with that and not the saved one.
+        """
+        retriever = kwargs.pop("retriever", None)
         hub = {key: kwargs[key] for key in _HUB_OPTIONS if kwargs.get(key) is not None}
         wants_info = kwargs.pop("output_loading_info", False)
         with damage_named(name, "weights"):
@@ -105,7 +110,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             if info["missing_keys"]:
                 raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
         with damage_named(name, "case bank"):
-            bank = CaseBank.load(locate_bank(name, model.config, hub), model.config)
+            bank = load_bank(locate_bank(name, hub), model.config, retriever)
         with damage_named(name, "tokenizer"):
             model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
         return (model, info) if wants_info else model
@@ -126,7 +131,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             super().save_pretrained(folder, **kwargs)
             write_remote_stub(folder, self)
             self.tokenizer.save_pretrained(folder)
-            self.case_bank.save(folder / CaseBank.FOLDER)
+            save_bank(self.case_bank, folder / BANK_FOLDER)
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 

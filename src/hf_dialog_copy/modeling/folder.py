@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,9 +10,8 @@ from typing import Any
 from transformers import PreTrainedModel
 from transformers.utils.hub import cached_files
 
-from ..configuration import DialogConfig
-from ..errors import InputError
-from ..retrieval import CaseBank
+from ..errors import failure_named
+from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest, sweep
 
 SCRATCH_PREFIX = ".saving-"
 _STUB_MODULE = "dialog_copy"
@@ -38,21 +37,22 @@ def staged(folder: Path) -> Iterator[Path]:
             target = folder / file.relative_to(scratch)
             target.parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)
+    sweep(folder / BANK_FOLDER)
 
 
-@contextmanager
-def damage_named(name: str | os.PathLike[str], part: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # safetensors and tokenizers raise plain Exception
-        raise InputError(f"Cannot load the {part} of the model in {name}: {error}") from error
+def damage_named(name: str | os.PathLike[str], part: str) -> AbstractContextManager[None]:
+    return failure_named(f"load the {part} of the model in {name}")
 
 
-def locate_bank(name: str | os.PathLike[str], config: DialogConfig, hub: dict[str, Any]) -> Path:
-    files = [f"{CaseBank.FOLDER}/{file}" for file in CaseBank.files(config)]
-    return Path((cached_files(name, files, **hub) or files)[0]).parent
+def locate_bank(name: str | os.PathLike[str], hub: dict[str, Any]) -> Path:
+    """The bank's folder, with all its files checked or downloaded."""
+
+    def fetch(files: list[str]) -> list[str]:
+        return cached_files(name, [f"{BANK_FOLDER}/{file}" for file in files], **hub) or []
+
+    folder = Path(fetch([MANIFEST])[0]).parent
+    fetch(read_manifest(folder)["files"])
+    return folder
 
 
 def write_remote_stub(folder: Path, model: PreTrainedModel) -> None:

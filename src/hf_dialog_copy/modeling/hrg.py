@@ -53,8 +53,8 @@ class HRGModel(DialogModel):
         context = self._read(rows)
         acts = acts.where(acts != IGNORED, self.act_predictor(context.latest).argmax(-1))
         noise = torch.stack([self._noise(row, varied) for row in rows]).to(self.device)
-        z = self.prior(context.latest).at(self.config.prior_spread * noise)
-        return self._start_from(context, self.config.act_strength * self._logits_of(acts), z)
+        z = self.prior(context.latest).at(noise)
+        return self._start_from(context, self._logits_of(acts), z)
 
     def _read(self, rows: Sequence[Row]) -> EncodedContext:
         return self.encode(Passages.of([[row.context] for row in rows]).to(self.device))

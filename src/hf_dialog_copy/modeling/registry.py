@@ -13,7 +13,7 @@ from .hrg import HRGModel
 MODELS: dict[str, type[DialogModel]] = {"ccn": CCNModel, "hrg": HRGModel}
 
 
-def load_model(name: str) -> DialogModel:
+def load_model(name: str, retriever: str | None = None) -> DialogModel:
     """Like `AutoModel.from_pretrained`, on the best device, with plain words for a wrong name."""
     path = Path(name)
     is_hub_id = not path.parent.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)
@@ -26,5 +26,7 @@ def load_model(name: str) -> DialogModel:
         kind = PreTrainedConfig.get_config_dict(name)[0].get("model_type")
     if kind not in MODELS:
         raise InputError(f"{name} holds a model of type {kind!r}, not one of: {', '.join(MODELS)}.")
-    model: DialogModel = MODELS[kind].from_pretrained(name, dtype=torch.float32)
+    model: DialogModel = MODELS[kind].from_pretrained(
+        name, dtype=torch.float32, retriever=retriever
+    )
     return model.cuda() if torch.cuda.is_available() else model

@@ -135,10 +135,14 @@ def find_details(text: str, words: Sequence[str]) -> list[Detail]:
     )
     details = []
     for start, end, blank, kind in spans:
-        before = [word for word in words[max(0, start - 3) : start] if word != GLUE][-2:]
         key = "".join(words[start:end]).strip().casefold()
-        details.append(Detail(start, end, blank, kind, key, "".join(before).casefold()))
+        details.append(Detail(start, end, blank, kind, key, slot_before(words, start)))
     return details
+
+
+def slot_before(words: Sequence[str], place: int) -> str:
+    before = [word for word in words[max(0, place - 3) : place] if word != GLUE]
+    return "".join(before[-2:]).casefold()
 
 
 def _word_ends(text: str, words: Sequence[str]) -> list[int]:

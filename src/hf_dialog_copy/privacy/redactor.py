@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple, TypeVar
 
-from ..copies import customers_in
+from ..copies import conversations, customers_in
 from ..dialogue import Dialogue
 from ..roles import COMMON_ROLES
 from ..words import GLUE, Blank, Shape, is_unspaced, join_words, shape_of, split_words
-from .details import Detail, Kind, find_details, may_be_surname
+from .details import Detail, Kind, find_details, may_be_surname, slot_before
 
 MIN_CONVERSATIONS = 3  # that must share a word before a model may know it
 _MIN_SLOT_SHARE = 0.5
@@ -60,7 +60,8 @@ def shared_roles(groups: Groups) -> set[str]:
 class NoRedactor:
     """Privacy switched off. Words of one conversation stay unknown, so that copying is learnt."""
 
-    def __init__(self, groups: Groups, reply_role: str) -> None:
+    def __init__(self, groups: Groups, reply_role: str, stored: Sequence[Dialogue] = ()) -> None:
+        groups = [*groups, *conversations(stored)]
         counts = _count(groups, lambda d: (w for t in d.turns for w in split_words(t.content)))
         self.words = _commonest(counts, 2)
 
@@ -71,13 +72,21 @@ class NoRedactor:
 class Redactor:
     """Learns what is public from the training conversations. All else is private."""
 
-    def __init__(self, groups: Groups, reply_role: str) -> None:
+    def __init__(self, groups: Groups, reply_role: str, stored: Sequence[Dialogue] = ()) -> None:
+        """`stored` are the dialogues of a bank. The details that they show are public."""
         self._reply_role = reply_role
+        # Blanking makes strangers' dialogues look like copies, so only ids can group these.
+        by_id = groupby(sorted(stored, key=lambda d: d.id), lambda d: d.id)
+        groups = [*groups, *(list(group) for _, group in by_id)]
         self._analysed: dict[str, tuple[tuple[str, ...], tuple[Detail, ...]]] = {}
-        self._public = self._public_details(groups)
+        shown = (
+            d for dialogue in stored for t in dialogue.turns for d in self._analyse(t.content)[1]
+        )
+        self._public = self._public_details(groups) | {(d.kind, d.text) for d in shown}
         self._pairs = set(_commonest(_count(groups, self._character_pairs), MIN_CONVERSATIONS))
-        self.words = _commonest(_count(groups, self._words_outside_details), MIN_CONVERSATIONS)
-        self._common = {GLUE, *self.words, *Blank.ALL, *(blank.strip() for blank in Blank.ALL)}
+        words = _commonest(_count(groups, self._words_outside_details), MIN_CONVERSATIONS)
+        self.words = [word for word in words if word.strip() != Blank.OMITTED.strip()]
+        self._common = {GLUE, *self.words, *Blank.ALL, *Blank.BY_TEXT}
 
     def redact(self, dialogue: Dialogue) -> tuple[Dialogue, list[Sequence[Span]]]:
         """The dialogue with blanks in place of private words, and where each turn had them."""
@@ -129,6 +138,10 @@ class Redactor:
                 for d in details:
                     if d.kind is not Kind.PHRASE and not said.issuperset(words[d.start : d.end]):
                         yield (d.kind, d.text), d.slot + d.blank
+                # What a stored blank hid still counts against the other details in its place.
+                for place, word in enumerate(words):
+                    if blank := Blank.BY_TEXT.get(word.strip()):
+                        yield (Kind.IDENTIFIER, blank), slot_before(words, place) + blank
             said.update(words)
 
     def _character_pairs(self, dialogue: Dialogue) -> Iterator[str]:

@@ -1,3 +1,13 @@
-from .bank import RETRIEVERS, CaseBank, fingerprint
+from .bank import CaseBank, Entry, fingerprint, stored_id
+from .registry import RETRIEVERS, retriever_named
+from .reranker import Reranker
 
-__all__ = ["RETRIEVERS", "CaseBank", "fingerprint"]
+__all__ = [
+    "RETRIEVERS",
+    "CaseBank",
+    "Entry",
+    "Reranker",
+    "fingerprint",
+    "retriever_named",
+    "stored_id",
+]

@@ -1,23 +1,19 @@
 """The case bank: past dialogues, each of whose replies is a case, and an index to find them."""
 
-import json
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from hashlib import sha256
-from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 from ..configuration import DialogConfig
-from ..dialogue import Dialogue, Example, Turn, examples_of
-from ..errors import InputError
+from ..dialogue import Dialogue, Example, examples_of
 from .bm25 import BM25Retriever
-from .retriever import Context, Retriever
+from .reranker import Reranker
+from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
+from .selection import varied
 
-RETRIEVERS: dict[str, type[Retriever]] = {"bm25": BM25Retriever}
-
-_DIALOGUES = "dialogues.jsonl"
-_COUNTS = "counts.json"
+_CANDIDATES = 30
 
 
 def fingerprint(dialogue: Dialogue) -> int:
@@ -29,82 +25,79 @@ def fingerprint(dialogue: Dialogue) -> int:
     return zlib.crc32("\n".join(turn.content for turn in dialogue.turns).encode()) & 0xFFFF
 
 
+def stored_id(dialogue_id: str, config: DialogConfig) -> str:
+    """An export's ids can be e-mail addresses or order numbers, so privacy keeps a digest."""
+    return sha256(dialogue_id.encode()).hexdigest()[:16] if config.privacy else dialogue_id
+
+
+class Entry(NamedTuple):
+    dialogue: Dialogue  # as it is saved
+    fingerprint: int
+    learnt: bool = True  # whether the model was trained on it
+
+
 class CaseBank:
-    FOLDER = "cases"
+    """A bank never changes. An edit makes a new one, so a search in another thread is safe."""
 
     def __init__(
         self,
-        dialogues: Sequence[Dialogue],
-        fingerprints: Sequence[int],
+        entries: Sequence[Entry],
         config: DialogConfig,
-        retriever: Retriever | None = None,
+        index: Callable[[Sequence[Context]], Retriever] = BM25Retriever.build,
+        reranker: Reranker | None = None,
     ) -> None:
-        """Hold `dialogues` as they will be saved. Without a `retriever`, index them."""
-        self.dialogues, self.fingerprints, self.config = dialogues, fingerprints, config
+        """`index` makes the retriever, from the context of each case."""
+        self.entries, self.config, self.reranker = entries, config, reranker
+        self.dialogues = [entry.dialogue for entry in entries]
         self.cases: list[Example] = []
         self.ranges: list[range] = []  # the cases of each dialogue
-        for dialogue in dialogues:
+        for dialogue in self.dialogues:
             start = len(self.cases)
             self.cases += examples_of(dialogue, config.reply_role)
             self.ranges.append(range(start, len(self.cases)))
-        kind = _retriever_class(config)
-        self.retriever = retriever or kind.build([case.context(kind.TURNS) for case in self.cases])
+        self.retriever = index([case.context(CONTEXT_TURNS) for case in self.cases])
 
     def __len__(self) -> int:
         return len(self.cases)
 
-    @staticmethod
-    def stored_id(dialogue_id: str, config: DialogConfig) -> str:
-        """An export's ids can be e-mail addresses or order numbers, so privacy keeps a digest."""
-        return sha256(dialogue_id.encode()).hexdigest()[:16] if config.privacy else dialogue_id
+    def matches(
+        self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None = None
+    ) -> list[list[Example]]:
+        """The retriever's best for each context, outside that context's `excluded` ranges."""
+        if not (count and contexts and self.cases):
+            return [[] for _ in contexts]
+        found = self.retriever.search(contexts, count, excluded or [()] * len(contexts))
+        return [[self.cases[case] for case in row] for row in found]
 
     def search(
-        self, context: Context, count: int, excluded: Collection[range] = ()
-    ) -> list[Example]:
-        """Up to `count` cases like `context`, best first, outside the `excluded` ranges."""
-        found = self.retriever.search(context, count, excluded) if count and self.cases else []
-        return [self.cases[case] for case in found]
+        self,
+        contexts: Sequence[Context],
+        count: int,
+        excluded: Sequence[Excluded] | None = None,
+        rerank: bool = True,
+    ) -> list[list[Example]]:
+        """The cases to read for each context, chosen from among its `matches`."""
+        if count and rerank and self.reranker:
+            found = self.matches(contexts, max(count, Reranker.CANDIDATES), excluded)
+            return [row[:count] for row in map(self.reranker.rank, contexts, found)]
+        found = self.matches(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
+        return [varied(row, count) for row in found]
 
     def own_cases(self, dialogues: Iterable[Dialogue]) -> list[list[range]]:
         """For each dialogue, the cases that came from it or from a copy of it."""
         known: dict[Hashable, list[range]] = defaultdict(list)
-        for dialogue, mark, cases in zip(
-            self.dialogues, self.fingerprints, self.ranges, strict=True
-        ):
-            known[dialogue.id].append(cases)
-            known[mark].append(cases)
-        return [known[self.stored_id(d.id, self.config)] + known[fingerprint(d)] for d in dialogues]
+        for entry, cases in zip(self.entries, self.ranges, strict=True):
+            known[entry.dialogue.id].append(cases)
+            known[entry.fingerprint].append(cases)
+        return [known[stored_id(d.id, self.config)] + known[fingerprint(d)] for d in dialogues]
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / _DIALOGUES).open("w", encoding="utf-8") as file:
-            for dialogue, mark in zip(self.dialogues, self.fingerprints, strict=True):
-                record = {**dialogue.to_dict(), "fingerprint": mark}
-                print(json.dumps(record, ensure_ascii=False), file=file)
-        (folder / _COUNTS).write_text(json.dumps(self._counts()), encoding="utf-8")
-        self.retriever.save(folder)
-
-    @classmethod
-    def load(cls, folder: Path, config: DialogConfig) -> Self:
-        dialogues, fingerprints = [], []
-        with (folder / _DIALOGUES).open(encoding="utf-8") as file:
-            for record in map(json.loads, file):
-                dialogues.append(Dialogue(record["id"], [Turn(**m) for m in record["messages"]]))
-                fingerprints.append(record["fingerprint"])
-        bank = cls(dialogues, fingerprints, config, _retriever_class(config).load(folder))
-        if bank._counts() != json.loads((folder / _COUNTS).read_bytes()):
-            raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
-        return bank
-
-    @staticmethod
-    def files(config: DialogConfig) -> list[str]:
-        return [_DIALOGUES, _COUNTS, *_retriever_class(config).FILES]
-
-    def _counts(self) -> dict[str, int]:
-        return {"dialogues": len(self.dialogues), "cases": len(self.cases)}
-
-
-def _retriever_class(config: DialogConfig) -> type[Retriever]:
-    if config.retriever not in RETRIEVERS:
-        raise InputError(f"Unknown retriever {config.retriever!r}. Known: {', '.join(RETRIEVERS)}.")
-    return RETRIEVERS[config.retriever]
+    def edited(self, dropped: Collection[int] = (), added: Sequence[Entry] = ()) -> "CaseBank":
+        """A bank without the entries at the `dropped` places, and with the `added` ones."""
+        places = [place for place in range(len(self.entries)) if place not in dropped]
+        kept = [case for place in places for case in self.ranges[place]]
+        return CaseBank(
+            [*(self.entries[place] for place in places), *added],
+            self.config,
+            lambda contexts: self.retriever.edited(contexts, kept),
+            self.reranker,
+        )

@@ -1,26 +1,43 @@
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Self
 
 from ..dialogue import Turn
 
+CONTEXT_TURNS = 12  # the most that any back end looks at
+
 Context = Sequence[Turn]
+Excluded = Collection[range]  # of case numbers
 
 
-class Retriever(Protocol):
+class Retriever(ABC):
     """A search back end. It numbers cases in the order of the contexts that it was built from."""
 
-    TURNS: ClassVar[int]  # the latest turns of a context that it looks at
-    FILES: ClassVar[tuple[str, ...]]  # what `save` writes
+    name: ClassVar[str]
+    scans_every_case: ClassVar[bool] = False  # so a search costs more as the bank grows
 
     @classmethod
-    def build(cls, contexts: Sequence[Context]) -> Self: ...
+    @abstractmethod
+    def build(cls, contexts: Sequence[Context], encoder: str | None = None) -> Self:
+        """Index `contexts`. Only a dense back end takes an `encoder`."""
 
-    def search(self, context: Context, count: int, excluded: Collection[range]) -> list[int]:
-        """Up to `count` cases, best first, none of them in an `excluded` range."""
-        ...
+    @abstractmethod
+    def search(
+        self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
+    ) -> list[list[int]]:
+        """For each context, up to `count` cases, best first, outside its `excluded` ranges."""
 
+    @abstractmethod
     def save(self, folder: Path) -> None: ...
 
     @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    @abstractmethod
+    def load(cls, folder: Path, contexts: Sequence[Context]) -> Self: ...
+
+    def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
+        """An index of `contexts`, whose first ones are this index's `kept` cases."""
+        return self.build(contexts)
+
+    def give_way_to(self, successor: "Retriever") -> None:  # noqa: B027
+        """Delete whatever this index holds outside the model's folder."""

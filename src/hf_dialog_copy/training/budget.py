@@ -15,6 +15,12 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 _NOT_LOSSES = ("epoch", "examples", "grad_norm", "learning_rate", "runtime")
 
 
+def rise_and_fall(progress: float, after_this_step: float) -> float:
+    """A short linear rise of the learning rate, then a linear fall to zero as the budget ends."""
+    rise = max(progress, after_this_step) / _WARM_UP
+    return max(0.0, min(rise, (1 - progress) / (1 - _WARM_UP)))
+
+
 class Budget(TrainerCallback):
     """Progress runs from 0 to 1, by whichever limit is nearer. All schedules follow it."""
 
@@ -27,9 +33,7 @@ class Budget(TrainerCallback):
         self._validation_seconds = 0.0
 
     def learning_rate_factor(self, step: int) -> float:
-        """A short linear rise, then a linear fall to zero at the end of the budget."""
-        rise = max(self.progress, (step + 1) / self.max_steps) / _WARM_UP
-        return max(0.0, min(rise, (1 - self.progress) / (1 - _WARM_UP)))
+        return rise_and_fall(self.progress, (step + 1) / self.max_steps)
 
     def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
         self._started = time.monotonic() - self.seconds

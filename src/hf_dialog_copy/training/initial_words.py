@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
+from ..extras import require
 from ..modeling import DialogModel
-from ..word_vectors import Vectors, gensim_models, read_vectors
+from ..word_vectors import Vectors, read_vectors
 from ..words import split_words
 from .prepare import Prepared
 from .settings import TrainSettings
@@ -19,7 +20,7 @@ def initial_vectors(data: Prepared, settings: TrainSettings) -> Vectors:
         return {}
     turns = (turn for dialogue in data.bank.dialogues for turn in dialogue.turns)  # blanked
     learnt = (
-        gensim_models()
+        require("gensim.models", "paper")
         .Word2Vec(
             [[word.strip() for word in split_words(turn.content)] for turn in turns],
             vector_size=data.config.embedding_size,

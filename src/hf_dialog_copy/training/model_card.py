@@ -21,14 +21,14 @@ def model_card(data: Prepared, settings: TrainSettings, state: TrainerState) -> 
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-generation",
-        tags=["hf_dialog_copy", settings.model, "conversational"],
+        tags=["hf_dialog_copy", settings.kind, "conversational"],
     )
     return f"""\
 ---
 {metadata.to_yaml()}
 ---
 
-# {settings.model.upper()} reply model
+# {settings.kind.upper()} reply model
 
 Drafts the next reply in a conversation, for a person to check before it is sent.
 

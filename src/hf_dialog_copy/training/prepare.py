@@ -4,22 +4,25 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from math import ceil
 
 from transformers import TokenizersBackend
 
 from ..acts import acts_in
+from ..admission import Admitted, admit, in_model_roles
 from ..configuration import DialogConfig
 from ..copies import conversations, customers_in
 from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
 from ..errors import InputError
 from ..modeling import MODELS
-from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, shared_roles
+from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, shared_roles
 from ..progress import progress_bar
-from ..retrieval import CaseBank, fingerprint
+from ..retrieval import CaseBank, retriever_named
 from ..tokenization import build_tokenizer
 from .examples import Lesson
+from .lessons import lessons_of
 from .settings import TrainSettings
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 300
@@ -38,13 +41,6 @@ class Prepared:
     validation: list[Lesson]
 
 
-@dataclass
-class _Redacted:
-    original: Dialogue
-    stored: Dialogue
-    private: list[Sequence[Span]]
-
-
 def prepare(
     dialogues: Sequence[Dialogue],
     validation: Sequence[Dialogue] | None,
@@ -53,14 +49,14 @@ def prepare(
 ) -> Prepared:
     groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
     if validation is None:
-        groups, validation = _hold_out(groups, settings.seed)
+        groups, validation = hold_out(groups, settings.seed)
     if settings.privacy and sum(map(customers_in, groups)) < MIN_CONVERSATIONS:
         raise InputError(
             f"Too few conversations: a word is learnt only if {MIN_CONVERSATIONS} share it, and "
             f"{len(groups)} are left to train on. Add more, or pass --no-privacy."
         )
 
-    config_class, chosen = MODELS[settings.model].config_class, dict(settings.recipe.config)
+    config_class, chosen = MODELS[settings.kind].config_class, dict(settings.recipe.config)
     if config_class.follows_acts:
         chosen["acts"] = acts_in(e for d in chain(*groups) for e in examples_of(d, reply_role))
     if settings.num_cases is not None:
@@ -71,33 +67,27 @@ def prepare(
     config = config_class(
         vocab_size=len(tokenizer),
         roles=roles,
-        retriever=settings.retriever,
         privacy=settings.privacy,
         **chosen,
     )
 
-    def redacted(dialogue: Dialogue) -> _Redacted:
-        turns = [t if t.role in roles else t._replace(role=roles[1]) for t in dialogue.turns]
-        stored, private = redactor.redact(Dialogue(CaseBank.stored_id(dialogue.id, config), turns))
-        return _Redacted(Dialogue(dialogue.id, turns), stored, private)
-
-    train = [[redacted(dialogue) for dialogue in group] for group in groups]
-    bank = _bank_of(train, config)
-    held_out = [redacted(dialogue) for dialogue in validation]
-    return Prepared(
-        config,
-        tokenizer,
-        bank,
-        train=list(progress_bar(_training_lessons(train, bank), "Preparing examples", len(bank))),
-        validation=[
-            lesson
-            for dialogue, own in zip(held_out, bank.own_cases(validation), strict=True)
-            for lesson in _lessons(dialogue, bank, own)
-        ],
-    )
+    in_roles = partial(in_model_roles, reply_role=reply_role, config=config)
+    train = [[admit(in_roles(d), redactor, config) for d in group] for group in groups]
+    index = partial(retriever_named(settings.retriever or "bm25").build, encoder=settings.encoder)
+    bank = CaseBank([dialogue.entry for dialogue in chain(*train)], config, index)
+    lessons = list(progress_bar(_training_lessons(train, bank), "Preparing examples", len(bank)))
+    held_out = validation_lessons(list(map(in_roles, validation)), redactor, bank)
+    return Prepared(config, tokenizer, bank, lessons, held_out)
 
 
-def _hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:
+def validation_lessons(
+    dialogues: Sequence[Dialogue], redactor: Redactor | NoRedactor, bank: CaseBank
+) -> list[Lesson]:
+    admitted = (admit(dialogue, redactor, bank.config) for dialogue in dialogues)
+    return list(lessons_of(zip(admitted, bank.own_cases(dialogues), strict=True), bank))
+
+
+def hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:
     if len(groups) < 2:
         raise InputError(
             "The data holds only one conversation, so none can be held out for validation. "
@@ -121,27 +111,14 @@ def _roles(groups: list[Group], reply_role: str, privacy: bool) -> list[str]:
     )
 
 
-def _bank_of(groups: list[list[_Redacted]], config: DialogConfig) -> CaseBank:
-    dialogues = list(chain(*groups))
-    marks = [fingerprint(dialogue.original) for dialogue in dialogues]
-    return CaseBank([dialogue.stored for dialogue in dialogues], marks, config)
-
-
-def _training_lessons(groups: list[list[_Redacted]], bank: CaseBank) -> Iterator[Lesson]:
-    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if bank.config.num_cases else 1
+def _training_lessons(groups: list[list[Admitted]], bank: CaseBank) -> Iterator[Lesson]:
+    is_costly = bank.config.num_cases and bank.retriever.scans_every_case
+    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if is_costly else 1
     for part in (groups[offset::parts] for offset in range(parts)):
-        searched = bank if parts == 1 else _bank_of(part, bank.config)
-        first = 0
+        dialogues = list(chain(*part))
+        searched = bank if parts == 1 else CaseBank([d.entry for d in dialogues], bank.config)
+        own: list[list[range]] = []
         for group in part:
-            last = first + len(group) - 1
-            own = range(searched.ranges[first].start, searched.ranges[last].stop)
-            for dialogue in group:
-                yield from _lessons(dialogue, searched, [own])
-            first = last + 1
-
-
-def _lessons(dialogue: _Redacted, bank: CaseBank, own: list[range]) -> Iterator[Lesson]:
-    config = bank.config
-    for example in examples_of(dialogue.original, config.reply_role):
-        cases = bank.search(example.context(config.max_turns), config.num_cases, own)
-        yield Lesson(example, dialogue.private[example.position], cases)
+            first, last = searched.ranges[len(own)], searched.ranges[len(own) + len(group) - 1]
+            own += [[range(first.start, last.stop)]] * len(group)
+        yield from lessons_of(zip(dialogues, own, strict=True), searched)

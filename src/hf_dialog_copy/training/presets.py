@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -13,7 +13,18 @@ class Preset:
     epochs_before_dropout: int = 0  # until examples repeat, dropout only slows learning
     muon: bool = False
     word2vec: bool = False
+    reranker: bool = False
     config: dict[str, Any] = field(default_factory=dict)
+
+    def continuing(self) -> "Preset":
+        """For going on from a trained model, where one epoch already repeats the new examples."""
+        return replace(
+            self,
+            learning_rate=0.2 * self.learning_rate,
+            max_epochs=1,
+            word2vec=False,
+            reranker=False,
+        )
 
 
 PRESETS = {
@@ -32,6 +43,7 @@ PRESETS = {
         max_vocabulary=50_000,
         max_epochs=30,
         word2vec=True,
+        reranker=True,
         config={
             "embedding_size": 300,
             "common_vocab_size": 2**31,  # one level
@@ -69,6 +81,7 @@ PRESETS = {
             "num_filters": 100,
             "kl_annealing_steps": 10_000,
             "free_nats": 0.0,
+            "act_epsilon": 1e-6,
         },
     ),
 }

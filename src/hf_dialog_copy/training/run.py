@@ -1,7 +1,7 @@
 """The whole job: read, prepare, train, save."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.folder import staged
 from ..progress import say
 from .checkpoints import Checkpoints
+from .continuing import check_continuable, grown, prepare_from
 from .initial_words import initial_vectors, start_from
 from .model_card import model_card
-from .prepare import prepare
+from .prepare import Prepared, prepare
+from .reranking import AUTO, NONE, train_reranker, untrained_reranker
 from .settings import TrainSettings
 from .summary import summary_of
 from .trainer import DialogTrainer, arguments_for
@@ -39,7 +41,13 @@ def train(
         say(f"Training in {output} has already finished.")
         return load_model(os.fspath(output))
 
-    corpus, held_out = _read(data, validation, options)
+    base = load_model(os.fspath(settings.start_from)) if settings.start_from else None
+    if base:
+        check_continuable(base, settings)
+        settings = replace(
+            settings, model=base.config.model_type, start_from=str(settings.start_from)
+        )
+    corpus, held_out = _read(data, validation, options, base.config.reply_role if base else None)
     args = arguments_for(settings, checkpoints.folder)
     run = {
         key: value for key, value in asdict(settings).items() if key not in _MAY_CHANGE_ON_RESUME
@@ -48,17 +56,12 @@ def train(
     if settings.resume:
         checkpoints.check_same_run(run)
 
-    prepared = prepare(
-        corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role, settings
-    )
+    arguments = corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role
+    prepared = prepare_from(base, *arguments, settings) if base else prepare(*arguments, settings)
     say(summary_of(prepared))
-    if vectors := initial_vectors(prepared, settings):
-        prepared.config.embedding_size = size = len(next(iter(vectors.values())))
-        say(f"  {len(vectors):,} words start from given vectors of {size} numbers")
-    set_seed(settings.seed)
-    model = MODELS[settings.model](prepared.config).attach(prepared.tokenizer, prepared.bank)
-    if vectors:
-        start_from(vectors, model)
+    if encoder := _reranker_encoder(prepared, settings):
+        untrained_reranker(prepared.bank, encoder)  # if it cannot be had, say so before training
+    model = grown(base, prepared) if base else _new_model(prepared, settings)
 
     state = args.distributed_state
     state.wait_for_everyone()  # until all have checked the output folder
@@ -74,6 +77,9 @@ def train(
 
     state.wait_for_everyone()  # until all have read the best checkpoint
     if args.should_save:
+        if encoder:
+            bank = prepared.bank
+            bank.reranker = train_reranker(bank, encoder, settings.max_minutes, settings.seed)
         card = model_card(prepared, settings, trainer.state)
         with staged(checkpoints.output) as folder:
             model.save_pretrained(folder)
@@ -83,10 +89,29 @@ def train(
     return model.eval()
 
 
+def _new_model(prepared: Prepared, settings: TrainSettings) -> DialogModel:
+    if vectors := initial_vectors(prepared, settings):
+        prepared.config.embedding_size = size = len(next(iter(vectors.values())))
+        say(f"  {len(vectors):,} words start from given vectors of {size} numbers")
+    set_seed(settings.seed)
+    model = MODELS[settings.kind](prepared.config).attach(prepared.tokenizer, prepared.bank)
+    if vectors:
+        start_from(vectors, model)
+    return model
+
+
+def _reranker_encoder(prepared: Prepared, settings: TrainSettings) -> str | None:
+    usual = AUTO if settings.recipe.reranker and prepared.config.num_cases else NONE
+    encoder = settings.reranker or usual
+    if settings.reranker == NONE:
+        prepared.bank.reranker = None
+    return None if encoder == NONE else encoder
+
+
 def _read(
-    data: Source, validation: Source | None, options: ReadOptions
+    data: Source, validation: Source | None, options: ReadOptions, usual_role: str | None
 ) -> tuple[Corpus, Corpus | None]:
-    corpus = read_corpus(data, options).require_examples()
+    corpus = read_corpus(data, options, usual_role=usual_role).require_examples()
     say(f"Training data: {corpus.summary()}")
     role = corpus.reply_role
     if validation is None:

@@ -22,8 +22,8 @@ def summary_of(data: Prepared) -> str:
             lesson.example.position > config.max_turns
         )
         counts[f"replies hold private words, learnt only as {ways}"] += bool(lesson.private)
-        counts["replies have no act, and take the one that the model sees in them"] += (
-            config.follows_acts and not lesson.example.reply.act
+        counts["replies have no known act, and take the one that the model sees in them"] += (
+            config.follows_acts and lesson.example.reply.act not in config.acts
         )
     counts[f"turns shortened to {config.max_turn_words} words, half from each end"] = sum(
         is_over(turn.content, config.max_turn_words)

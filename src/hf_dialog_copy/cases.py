@@ -1,0 +1,115 @@
+"""Keep a model's case bank current, without training."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+
+from .admission import admit, earlier_copies, in_model_roles
+from .copies import conversations
+from .dataset_scripts import ReadOptions, Source, read_corpus
+from .dialogue import Example, examples_of
+from .errors import InputError
+from .generation import Chat, read_chat
+from .modeling import DialogModel, load_model
+from .privacy import NoRedactor, Redactor
+from .progress import say
+from .retrieval import CaseBank, retriever_named, stored_id
+from .retrieval.storage import BANK_FOLDER, save_bank, sweep
+
+
+@contextmanager
+def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Iterator[DialogModel]:
+    """The model in `folder`. Its bank is saved at the end, and other editors wait until then.
+
+    Args:
+        retriever: A back end to index the cases with, in place of the saved one.
+    """
+    bank_folder = Path(folder) / BANK_FOLDER
+    if not (Path(folder) / "config.json").is_file():
+        raise InputError(f"{folder} is not a model folder on this computer.")
+    with FileLock(Path(folder) / ".editing"):
+        model = load_model(os.fspath(folder), retriever=retriever)
+        sweep(bank_folder)
+        yield model
+        save_bank(model.case_bank, bank_folder)
+
+
+def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> None:
+    """Blank `data` as training would, and use it from the next reply on."""
+    config, bank = model.config, model.case_bank
+    corpus = read_corpus(data, options, usual_role=config.reply_role).require_examples()
+    say(corpus.summary())
+    dialogues = [
+        in_model_roles(dialogue, corpus.reply_role, config)
+        for dialogue in corpus.dialogues
+        if any(examples_of(dialogue, corpus.reply_role))
+    ]
+    copies = earlier_copies(bank, dialogues)
+    new = [
+        (dialogue, places)
+        for dialogue, places in zip(dialogues, copies, strict=True)
+        if all(len(bank.dialogues[place].turns) < len(dialogue.turns) for place in places)
+    ]
+    outdated = {place for _, places in new for place in places}
+    kept = [dialogue for place, dialogue in enumerate(bank.dialogues) if place not in outdated]
+    if new:
+        groups = conversations([dialogue for dialogue, _ in new])
+        redactor = (
+            Redactor(groups, config.reply_role, kept) if config.privacy else NoRedactor([], "")
+        )
+        added = [admit(d, redactor, config).entry._replace(learnt=False) for d, _ in new]
+        _replace_bank(model, bank.edited(outdated, added))
+
+    taken = {dialogue.id for dialogue in kept}
+    notes = {
+        "were in the bank already": len(dialogues) - len(new),
+        "replace a shorter copy of themselves": sum(bool(places) for _, places in new),
+        "share their id with another dialogue, and removing that id takes out both": sum(
+            stored_id(dialogue.id, config) in taken for dialogue, _ in new
+        ),
+    }
+    say(f"Added {len(new):,} dialogues. The bank has {len(model.case_bank):,} cases.")
+    for note, count in notes.items():
+        if count:
+            say(f"  {count:,} {note}")
+
+
+def remove_cases(model: DialogModel, ids: Iterable[str]) -> None:
+    """Take out dialogues, by the ids that they had in the data or that a search shows."""
+    bank = model.case_bank
+    known = {dialogue.id for dialogue in bank.dialogues}
+    stored = {
+        its_id: its_id if its_id in known else stored_id(its_id, model.config)
+        for its_id in map(str, [ids] if isinstance(ids, str) else ids)
+    }
+    if missing := [its_id for its_id in stored if stored[its_id] not in known]:
+        raise InputError(
+            f"Nothing was removed: the bank has no dialogue {', '.join(map(repr, missing))}. "
+            "Those held out for validation were never in it."
+        )
+    unwanted = set(stored.values())
+    dropped = {place for place, dialogue in enumerate(bank.dialogues) if dialogue.id in unwanted}
+    _replace_bank(model, bank.edited(dropped))
+    say(f"Removed {len(dropped):,} dialogues. The bank has {len(model.case_bank):,} cases.")
+
+
+def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> list[Example]:
+    """The cases that the model reads for its next reply in `chat`."""
+    config = model.config
+    return model.case_bank.search([read_chat(chat, config)], count or config.num_cases or 3)[0]
+
+
+def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
+    """Index the same cases with another back end."""
+    bank, index = model.case_bank, partial(retriever_named(name, encoder).build, encoder=encoder)
+    _replace_bank(model, CaseBank(bank.entries, bank.config, index, bank.reranker))
+
+
+def _replace_bank(model: DialogModel, bank: CaseBank) -> None:
+    old, model.case_bank = model.case_bank, bank
+    # Before any save: a kill in between then leaves no removed dialogue behind on a server.
+    old.retriever.give_way_to(bank.retriever)

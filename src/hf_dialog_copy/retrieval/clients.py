@@ -1,0 +1,71 @@
+"""The two servers' own clients, set up from the environment alone."""
+
+import os
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from ..errors import InputError
+from ..extras import require
+from .server import ServerRetriever
+
+_RETRIES = {"max_retries": 3, "retry_on_timeout": True, "retry_on_status": (429, 502, 503, 504)}
+
+
+class _Connection(NamedTuple):
+    url: str
+    login: tuple[str, str] | None
+    api_key: str | None
+    ca_certs: str | None
+    timeout: float
+
+
+def _from_environment(server: str) -> _Connection:
+    """Our own variables, so that one set for another program never sends transcripts anywhere."""
+    prefix = f"DIALOG_COPY_{server.upper()}_"
+
+    def get(name: str) -> str | None:
+        return os.environ.get(prefix + name) or None
+
+    url, user = get("URL") or "", get("USERNAME")
+    try:
+        parts, timeout = urlsplit(url), float(get("TIMEOUT") or 30)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        raise InputError(f"{prefix}URL or {prefix}TIMEOUT is not valid.") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise InputError(
+            f"The {server} back end needs a server: set {prefix}URL, as in http://localhost:9200. "
+            "`dialog-copy cases index DIR --retriever bm25` frees a model from needing one."
+        )
+    if not parts.port:
+        url = parts._replace(netloc=f"{parts.netloc}:{port}").geturl()
+    login = (user, get("PASSWORD") or "") if user else None
+    return _Connection(url, login, get("API_KEY"), get("CA_CERTS"), timeout)
+
+
+class ElasticsearchRetriever(ServerRetriever):
+    name = "elasticsearch"
+
+    @classmethod
+    def connect(cls) -> Any:
+        library, to = require("elasticsearch", cls.name), _from_environment(cls.name)
+        trust = {"ca_certs": to.ca_certs} if to.ca_certs else {}
+        return library.Elasticsearch(
+            to.url,
+            basic_auth=to.login,
+            api_key=to.api_key,
+            request_timeout=to.timeout,
+            **trust,
+            **_RETRIES,
+        )
+
+
+class OpenSearchRetriever(ServerRetriever):
+    name = "opensearch"
+
+    @classmethod
+    def connect(cls) -> Any:
+        library, to = require("opensearchpy", cls.name), _from_environment(cls.name)
+        return library.OpenSearch(
+            to.url, http_auth=to.login, ca_certs=to.ca_certs, timeout=to.timeout, **_RETRIES
+        )

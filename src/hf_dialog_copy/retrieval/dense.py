@@ -1,0 +1,108 @@
+"""Dense search: a sentence-transformers encoder and a FAISS index, both saved with the model."""
+
+from collections.abc import Sequence
+from math import isqrt
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from ..errors import failure_named
+from ..extras import require
+from ..progress import progress_bar
+from .retriever import Context, Excluded, Retriever
+from .texts import looks_english, text_of
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_MAX_EXACT = 50_000
+_PROBES = 32
+_GPU_MAX_RESULTS = 2048  # FAISS's limit
+_CHUNK = 2048
+_INDEX, _ENCODER = "index.faiss", "encoder"
+
+
+def _faiss() -> Any:
+    return require("faiss", "faiss-cpu")
+
+
+class FaissRetriever(Retriever):
+    name = "faiss"
+
+    def __init__(self, encoder: Any, index: Any) -> None:
+        self.encoder, self.index = encoder, index
+        faiss = _faiss()
+        self._on_gpu = faiss.index_cpu_to_all_gpus(index, ngpu=1) if faiss.get_num_gpus() else None
+        self._lock = Lock()  # neither a fast tokenizer nor a GPU index can be shared by threads
+
+    @classmethod
+    def build(cls, contexts: Sequence[Context], encoder: str | None = None) -> Self:
+        usual = ENGLISH_ENCODER if looks_english(contexts) else MULTILINGUAL_ENCODER
+        model = _load_encoder(encoder or usual)
+        return cls(model, index_of(_embed_all(model, contexts)))
+
+    def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
+        old = self.index.reconstruct_n(0, self.index.ntotal)[list(kept)]
+        vectors = np.concatenate([old, _embed_all(self.encoder, contexts[len(kept) :])])
+        return type(self)(self.encoder, index_of(vectors))
+
+    def search(
+        self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
+    ) -> list[list[int]]:
+        texts = list(map(text_of, contexts))
+        unwanted = [{case for cases in ranges for case in cases} for ranges in excluded]
+        depth = min(self.index.ntotal, count + max(map(len, unwanted)))
+        index = self._on_gpu if self._on_gpu and depth <= _GPU_MAX_RESULTS else self.index
+        with self._lock:
+            found = index.search(_embed(self.encoder, texts), depth)[1].tolist()
+        # FAISS pads a short list with -1.
+        return [
+            [case for case in row if case >= 0 and case not in skipped and text.strip()][:count]
+            for row, skipped, text in zip(found, unwanted, texts, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        _faiss().serialize_index(self.index).tofile(folder / _INDEX)
+        self.encoder.save(str(folder / _ENCODER), create_model_card=False)
+
+    @classmethod
+    def load(cls, folder: Path, contexts: Sequence[Context]) -> Self:
+        index = _faiss().deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
+        return cls(_load_encoder(str(folder / _ENCODER), local_files_only=True), index)
+
+
+def index_of(vectors: np.ndarray) -> Any:
+    """Exact for a small bank. For a large one, only the clusters nearest a query are searched."""
+    faiss, (count, size) = _faiss(), vectors.shape
+    if count <= _MAX_EXACT:
+        index = faiss.IndexFlatIP(size)
+    else:
+        index = faiss.index_factory(size, f"IVF{isqrt(count)},SQfp16", faiss.METRIC_INNER_PRODUCT)
+        index.nprobe, index.by_residual = _PROBES, False  # so an edit does not round again
+        index.train(vectors)
+    index.add(vectors)
+    return index
+
+
+def _load_encoder(name: str, **options: Any) -> Any:
+    _faiss()  # if it is missing, say so before the long work
+    library = require("sentence_transformers", "faiss-cpu")
+    with failure_named(f"load the encoder {name}"):
+        return library.SentenceTransformer(name, model_kwargs={"dtype": torch.float32}, **options)
+
+
+def _embed(encoder: Any, texts: list[str]) -> np.ndarray:
+    return encoder.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+
+
+def _embed_all(encoder: Any, contexts: Sequence[Context]) -> np.ndarray:
+    vectors = np.empty((len(contexts), _embed(encoder, [""]).shape[1]), np.float32)
+    with progress_bar(None, "Encoding cases", len(contexts)) as bar:
+        for start in range(0, len(contexts), _CHUNK):
+            texts = list(map(text_of, contexts[start : start + _CHUNK]))
+            vectors[start : start + _CHUNK] = _embed(encoder, texts)
+            bar.update(len(texts))
+    return vectors

@@ -1,0 +1,20 @@
+from ..errors import InputError
+from .bm25 import BM25Retriever
+from .clients import ElasticsearchRetriever, OpenSearchRetriever
+from .dense import FaissRetriever
+from .retriever import Retriever
+
+RETRIEVERS: dict[str, type[Retriever]] = {
+    "bm25": BM25Retriever,
+    "faiss": FaissRetriever,
+    "elasticsearch": ElasticsearchRetriever,
+    "opensearch": OpenSearchRetriever,
+}
+
+
+def retriever_named(name: str, encoder: str | None = None) -> type[Retriever]:
+    if name not in RETRIEVERS:
+        raise InputError(f"Unknown retriever {name!r}. Known: {', '.join(RETRIEVERS)}.")
+    if encoder and RETRIEVERS[name] is not FaissRetriever:
+        raise InputError("--encoder goes with --retriever faiss.")
+    return RETRIEVERS[name]

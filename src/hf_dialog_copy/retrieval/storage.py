@@ -1,0 +1,99 @@
+"""A case bank on disk.
+
+Its files are in a numbered folder, which a manifest names. A change writes the next folder and then
+replaces the manifest, so it happens whole or not at all.
+"""
+
+import json
+import re
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..configuration import DialogConfig
+from ..dialogue import Dialogue, Turn
+from .bank import CaseBank, Entry
+from .registry import retriever_named
+from .reranker import Reranker
+
+BANK_FOLDER, MANIFEST = "cases", "bank.json"
+_DIALOGUES, _RERANKER = "dialogues.jsonl", "reranker"
+_VERSION = re.compile(r"bank-(\d+)")
+
+
+def save_bank(bank: CaseBank, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    version = folder / f"bank-{1 + max(_versions(folder).values(), default=0)}"
+    version.mkdir()
+    try:
+        _write_files(bank, version)
+    except BaseException:
+        shutil.rmtree(version)
+        raise
+    manifest = {
+        "version": version.name,
+        "retriever": bank.retriever.name,
+        "reranker": bank.reranker is not None,
+        "cases": len(bank),
+        "files": sorted(
+            p.relative_to(folder).as_posix() for p in version.rglob("*") if p.is_file()
+        ),
+    }
+    (version / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    (version / MANIFEST).replace(folder / MANIFEST)
+    sweep(folder)
+
+
+def _write_files(bank: CaseBank, version: Path) -> None:
+    with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
+        for dialogue, mark, learnt in bank.entries:
+            record = {**dialogue.to_dict(), "fingerprint": mark, "learnt": learnt}
+            print(json.dumps(record, ensure_ascii=False), file=file)
+    bank.retriever.save(version)
+    if bank.reranker:
+        bank.reranker.save(version / _RERANKER)
+
+
+def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) -> CaseBank:
+    """With a `retriever` named, the cases are indexed by it and the saved index is not opened."""
+    manifest = read_manifest(folder)
+    version = folder / manifest["version"]
+    with (version / _DIALOGUES).open(encoding="utf-8") as file:
+        entries = [_entry(json.loads(line)) for line in file]
+    load = partial(retriever_named(manifest["retriever"]).load, version)
+    index = retriever_named(retriever).build if retriever else load
+    has_reranker = manifest["reranker"]
+    reranker = Reranker.load(version / _RERANKER, local_files_only=True) if has_reranker else None
+    bank = CaseBank(entries, config, index, reranker)
+    if len(bank) != manifest["cases"]:
+        raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
+    return bank
+
+
+def _entry(record: dict[str, Any]) -> Entry:
+    dialogue = Dialogue(record["id"], [Turn(**message) for message in record["messages"]])
+    return Entry(dialogue, record["fingerprint"], record["learnt"])
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    if not _VERSION.fullmatch(manifest["version"]):
+        raise ValueError(f"{MANIFEST} names no bank")
+    return manifest
+
+
+def sweep(folder: Path) -> None:
+    """Delete what earlier banks and interrupted changes have left."""
+    manifest = read_manifest(folder)
+    wanted = {folder / name for name in manifest["files"]}
+    for version in _versions(folder):
+        if version.name != manifest["version"]:
+            shutil.rmtree(version)
+            continue
+        for file in [path for path in version.rglob("*") if path.is_file() and path not in wanted]:
+            file.unlink()
+
+
+def _versions(folder: Path) -> dict[Path, int]:
+    return {p: int(found[1]) for p in folder.iterdir() if (found := _VERSION.fullmatch(p.name))}

@@ -1,0 +1,121 @@
+"""Going on from a trained model: a larger vocabulary and bank, and old cases to replay."""
+
+import random
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import partial
+from itertools import chain
+
+import torch
+
+from ..admission import Admitted, admit, earlier_copies, in_model_roles
+from ..copies import conversations
+from ..dialogue import Dialogue, examples_of
+from ..errors import InputError
+from ..modeling import DialogModel
+from ..privacy import NoRedactor, Redactor, Span
+from ..retrieval import CaseBank, Entry, retriever_named
+from ..tokenization import build_tokenizer
+from ..words import Blank, shape_of, split_words
+from .lessons import lessons_of, own_ranges
+from .prepare import Prepared, hold_out, validation_lessons
+from .settings import TrainSettings
+
+_REPEATS, _MAX_REPEATS = 5, 40  # of each new example; more where they are very few
+_REPLAYED = 3  # old examples for each of those
+_MIN_REPLAYED = 10_000  # a few old examples, repeated, would themselves be learnt by heart
+
+
+def check_continuable(base: DialogModel, settings: TrainSettings) -> None:
+    config = base.config
+    if config.privacy != settings.privacy:
+        advice = "leave out" if config.privacy else "pass"
+        state = "on" if config.privacy else "off"
+        raise InputError(
+            f"The --from model has privacy {state}, which stays: {advice} --no-privacy."
+        )
+    if settings.model not in (None, config.model_type) or settings.word_vectors:
+        raise InputError(
+            "--from keeps the model and its words: leave out --model and --word-vectors."
+        )
+    if settings.num_cases not in (None, config.num_cases):
+        raise InputError(f"The --from model reads {config.num_cases} cases: leave out --num-cases.")
+
+
+def prepare_from(
+    base: DialogModel,
+    dialogues: Sequence[Dialogue],
+    validation: Sequence[Dialogue] | None,
+    reply_role: str,
+    settings: TrainSettings,
+) -> Prepared:
+    config, old = deepcopy(base.config), base.case_bank
+    in_roles = partial(in_model_roles, reply_role=reply_role, config=config)
+    groups = conversations([in_roles(d) for d in dialogues if any(examples_of(d, reply_role))])
+    if validation is None:
+        groups, held_out = hold_out(groups, settings.seed)
+    else:
+        held_out = list(map(in_roles, validation))
+
+    dialogues = list(chain(*groups))
+    outdated = set(chain(*earlier_copies(old, dialogues)))
+    kept = [dialogue for place, dialogue in enumerate(old.dialogues) if place not in outdated]
+    redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
+    new = [admit(dialogue, redactor, config) for dialogue in dialogues]
+    bank = old.edited(outdated, [dialogue.entry for dialogue in new])
+    if settings.retriever:
+        index = partial(retriever_named(settings.retriever).build, encoder=settings.encoder)
+        bank = CaseBank(bank.entries, config, index, bank.reranker)
+    bank.config = config
+
+    said = {
+        w for dialogue in new for t in dialogue.entry.dialogue.turns for w in split_words(t.content)
+    }
+    words = [word for word in redactor.words if word in said and word not in base.vocabulary]
+    known = sorted(base.vocabulary, key=base.vocabulary.__getitem__)
+    tokenizer = build_tokenizer([*known, *words[: settings.recipe.max_vocabulary]])
+    config.vocab_size = len(tokenizer)
+
+    own = own_ranges(bank)
+    lessons = list(lessons_of(zip(new, own[len(kept) :], strict=True), bank))
+    wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(lessons))
+    lessons *= min(_MAX_REPEATS, wanted // (_REPLAYED * len(lessons)))
+    replayed = _sample(bank.ranges[: len(kept)], wanted, settings.seed)
+    lessons += lessons_of(((_as_taught(bank.entries[p]), own[p]) for p in replayed), bank)
+    return Prepared(config, tokenizer, bank, lessons, validation_lessons(held_out, redactor, bank))
+
+
+def _sample(ranges: Sequence[range], cases: int, seed: int) -> Iterator[int]:
+    """The places of random dialogues that hold about this many cases."""
+    for place in random.Random(seed).sample(range(len(ranges)), len(ranges)):
+        if cases > 0:
+            yield place
+        cases -= len(ranges[place])
+
+
+def _as_taught(entry: Entry) -> Admitted:
+    """A stored blank is taught as the private word that it was: copied if it can be."""
+    private = [
+        [
+            Span(n, n + 1, blank)
+            for n, w in enumerate(words)
+            if (blank := Blank.BY_TEXT.get(w.strip()))
+        ]
+        for words in (split_words(turn.content) for turn in entry.dialogue.turns)
+    ]
+    return Admitted(entry.dialogue, entry, private)
+
+
+@torch.no_grad()
+def grown(base: DialogModel, data: Prepared) -> DialogModel:
+    """`base` with more words. Each starts as the model already saw it: an unknown of its shape."""
+    model = type(base)(data.config).attach(data.tokenizer, data.bank)
+    weights, known = base.state_dict(), base.config.vocab_size
+    new = data.tokenizer.convert_ids_to_tokens(list(range(known, data.config.vocab_size)))
+    table, bias = weights["embedding.weight"], weights["generator.bias"]
+    rows = table[[known + shape_of(word) for word in new]]
+    weights["embedding.weight"] = torch.cat([table[:known], rows, table[known:]])
+    weights["generator.bias"] = torch.cat([bias, bias.min().expand(len(new))])
+    model.load_state_dict(weights)
+    model.generation_config = base.generation_config
+    return model
