@@ -17,7 +17,7 @@ from hf_dialog_copy.retrieval import Entry, fingerprint
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.tokenization import END_ID, build_tokenizer
 from hf_dialog_copy.training import TrainSettings, train
-from hf_dialog_copy.words import split_words
+from hf_dialog_copy.words import GLUE, split_words
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -91,7 +91,7 @@ def any_model(request):
     """Every kind of model, made to write long replies that differ with the conversation."""
     model = tiny_model(request.param)
     with torch.no_grad():
-        model.generator.bias[END_ID] = -3
+        model.generator.bias[[END_ID, model.vocabulary[GLUE]]] = -9
         model.generator.to_word.weight *= 8
         if request.param == "ccn":
             model.cross_copy.alpha.bias.fill_(-5)

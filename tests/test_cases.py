@@ -10,6 +10,7 @@ import torch
 from conftest import PLANTED, SECRETS, assistant, contents, tiny_model, user, write_jsonl
 from transformers import AutoModel
 
+from hf_dialog_copy import InputError
 from hf_dialog_copy.cases import add_cases, editing, remove_cases, search_cases
 from hf_dialog_copy.dialogue import alternating
 from hf_dialog_copy.modeling import load_model
@@ -91,6 +92,11 @@ def test_one_unknown_id_removes_nothing(refusal, open_folder):
     assert "'7'" in refusal("cases", "remove", open_folder, "1", "7")
     assert ids(open_folder) == ["1", "2"]
     assert "not a model folder" in refusal("cases", "remove", open_folder / "cases", "1")
+
+
+def test_cases_are_not_added_to_a_model_that_would_ignore_them():
+    with pytest.raises(InputError, match="--from"):
+        add_cases(tiny_model("hrg"), VOUCHERS)
 
 
 def test_a_bank_can_be_emptied(cli, open_folder):

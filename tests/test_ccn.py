@@ -93,8 +93,9 @@ def test_static_attention_is_the_product_of_the_two_levels():
 
 
 def test_copy_cues_mark_what_follows_and_what_repeats():
-    follows, repeats = copy_cues(torch.tensor([[5, 6, 7, 5]]), torch.tensor([[5, 6]]), steps=2)
+    follows, repeats, two = copy_cues(torch.tensor([[5, 6, 7, 5]]), torch.tensor([[5, 6]]), steps=2)
     assert follows.tolist() == [[[0, 1, 0, 0], [0, 0, 1, 0]]]
+    assert two.tolist() == [[[0, 0, 0, 0], [0, 0, 1, 0]]]
     assert repeats.tolist() == [[[1, 0, 0, 1], [1, 1, 0, 1]]]
 
 

@@ -51,7 +51,7 @@ def test_cases_for_a_model_without_any_are_refused():
 
 def test_a_copied_word_is_streamed_whole(copier):
     streamer = TextIteratorStreamer(copier.tokenizer, skip_prompt=True, skip_special_tokens=True)
-    [reply] = copier.reply(CHATS[1:2], streamer=streamer)
+    [reply] = copier.reply([[user("Ωmega Ωmega 👩 👩")]], streamer=streamer)
     assert "".join(streamer) == reply
     assert not reply.isascii()
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from conftest import assistant, bank_of, dialogue, replies, user, write_jsonl
+from conftest import assistant, bank_of, contents, dialogue, replies, user, write_jsonl
 
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.training import reranking
@@ -42,6 +42,7 @@ def test_one_command_trains_it_and_it_stays_with_the_model(cli, chats_file, tiny
     plain = found()
     cli("cases", "rerank", folder, "--encoder", tiny_encoder, "--max-minutes", 1e-6)
     assert plain != found() == found()
+    assert not any(tiny_encoder.encode() in data for data in contents(folder).values())
     cli("cases", "add", folder, write_jsonl(tmp_path / "a.jsonl", [[user("Hm"), assistant("Hi")]]))
     assert load_model(str(folder)).case_bank.reranker
     cli("cases", "rerank", folder, "--encoder", "none")

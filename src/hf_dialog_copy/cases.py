@@ -41,6 +41,8 @@ def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Ite
 def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> None:
     """Blank `data` as training would, and use it from the next reply on."""
     config, bank = model.config, model.case_bank
+    if not config.num_cases:
+        raise InputError("This model reads no similar cases. Teach it with `train --from` instead.")
     corpus = read_corpus(data, options, usual_role=config.reply_role).require_examples()
     say(corpus.summary())
     dialogues = [
@@ -61,7 +63,7 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
         redactor = (
             Redactor(groups, config.reply_role, kept) if config.privacy else NoRedactor([], "")
         )
-        added = [admit(d, redactor, config).entry._replace(learnt=False) for d, _ in new]
+        added = [admit(d, redactor, config).entry for d, _ in new]
         _replace_bank(model, bank.edited(outdated, added))
 
     taken = {dialogue.id for dialogue in kept}

@@ -41,7 +41,7 @@ class DialogConfig(PreTrainedConfig):
     max_turn_words: int = 128
     max_reply_words: int = 64
     num_cases: int = 3
-    case_turns: int = 1
+    case_turns: int = 0
     privacy: bool = True
     pad_token_id: int | None = PAD_ID
     eos_token_id: int | None = END_ID

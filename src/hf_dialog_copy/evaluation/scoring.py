@@ -24,7 +24,8 @@ def score(predictions: Sequence[str], references: Sequence[str]) -> dict[str, fl
 def report(model: DialogModel, drafts: Sequence[Draft], vectors: Vectors | None = None) -> Scores:
     """What `dialog-copy evaluate --json` prints. The embedding metrics need `vectors`."""
     cases = model.case_bank.cases
-    judge = ActJudge(case.reply for case in cases) if any(d.act for d in drafts) else None
+    can_judge = any(d.act for d in drafts) and len({c.reply.act for c in cases} - {None}) > 1
+    judge = ActJudge(case.reply for case in cases) if can_judge else None
     known = TrainingPairs(cases)
     unseen = [draft for draft in drafts if draft.example not in known]
     return _rounded(

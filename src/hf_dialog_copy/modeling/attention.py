@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from ..tokenization import PAD_ID
 
@@ -42,25 +43,27 @@ class Reading(NamedTuple):
         return Reading(*map(torch.cat, zip(*readings, strict=True)))
 
 
-def copy_cues(ids: Tensor, written: Tensor, steps: int) -> tuple[Tensor, Tensor]:
-    """Two hints [B, S, N] for each source word, at each of the last `steps` of `written` [B, L].
+def copy_cues(ids: Tensor, written: Tensor, steps: int) -> list[Tensor]:
+    """Hints [B, S, N] for each source word, at each of the last `steps` of `written` [B, L].
 
-    The first says that it follows the word just written; the second, that it is already written.
+    They say that it follows the word just written, that it is already written, and that it follows
+    the two words just written.
     """
     same = written[:, :, None] == ids[:, None, :]  # [B, L, N]
-    follows = nn.functional.pad(same[:, -steps:, :-1], (1, 0))
-    repeats = same.cumsum(1, dtype=torch.int16)[:, -steps:] > 0
-    return follows.float(), repeats.float()
+    follows = pad(same[..., :-1], (1, 0))
+    follows_two = follows & pad(follows[:, :-1, :-1], (1, 0, 1, 0))
+    repeats = same.cumsum(1, dtype=torch.int16) > 0
+    return [cue[:, -steps:].float() for cue in (follows, repeats, follows_two)]
 
 
 class CopyAttention(nn.Module):
-    def __init__(self, size: int, static_words: bool) -> None:
+    def __init__(self, size: int, static_words: bool, cues: int = 2) -> None:
         super().__init__()
         self.turn_query = nn.Linear(size, size)
         self.word_query = None if static_words else nn.Linear(size, size)
-        self.cue_weights = None if static_words else nn.Linear(size, 2)
+        self.cue_weights = None if static_words else nn.Linear(size, cues)
 
-    def forward(self, states: Tensor, memory: Memory, cues: tuple[Tensor, Tensor]) -> Reading:
+    def forward(self, states: Tensor, memory: Memory, cues: list[Tensor]) -> Reading:
         """Read `memory` from each of the decoder's `states` [B, S, H]."""
         scale = states.shape[-1] ** -0.5
         word_turn = memory.word_turn[:, None].expand(-1, states.shape[1], -1)  # [B, S, N]
@@ -68,9 +71,9 @@ class CopyAttention(nn.Module):
         if self.word_query is None or self.cue_weights is None:
             word_scores = memory.static_log_attention[:, None]
         else:
-            follow, repeat = self.cue_weights(states).split(1, -1)
             word_scores = self.word_query(states) * scale @ memory.words.mT
-            word_scores = word_scores + follow * cues[0] + repeat * cues[1]
+            for weight, cue in zip(self.cue_weights(states).split(1, -1), cues, strict=False):
+                word_scores = word_scores + weight * cue
 
         # Eq. 4: a sum of scores under one softmax is the product of the two levels.
         padding = (memory.ids == PAD_ID)[:, None] * NEVER

@@ -18,6 +18,8 @@ from .encoder import HierarchicalEncoder
 from .generator import Generator
 from .ragged import LSTM, length_groups
 
+_CUES = (2, 3)  # for the context, which lends a word or two, and for cases, which lend phrases
+
 
 @dataclass
 class CCNState(DecoderState):
@@ -55,12 +57,14 @@ class CCNModel(DialogModel):
 
         def attention() -> nn.ModuleList:
             return nn.ModuleList(
-                CopyAttention(size, config.static_word_attention) for _ in range(sources)
+                CopyAttention(size, config.static_word_attention, cues) for cues in _CUES[:sources]
             )
 
         self.context_encoder = HierarchicalEncoder(config, config.max_turns)
         self.case_encoder = (
-            HierarchicalEncoder(config, config.case_turns + 1) if horizontal else None
+            HierarchicalEncoder(config, config.case_turns + 1, config.num_cases)
+            if horizontal
+            else None
         )
         self.bridge = nn.Linear(size, 4 * size)
         self.lower_lstm = LSTM(config.embedding_size, size, batch_first=True)

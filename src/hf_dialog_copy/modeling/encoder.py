@@ -36,7 +36,7 @@ class TransformerBlock(nn.Module):
 
 
 class HierarchicalEncoder(nn.Module):
-    def __init__(self, config: CCNConfig, max_turns: int) -> None:
+    def __init__(self, config: CCNConfig, max_turns: int, ranks: int = 0) -> None:
         super().__init__()
         size = config.hidden_size
         self.roles = nn.Embedding(len(config.roles), config.role_size)
@@ -44,6 +44,7 @@ class HierarchicalEncoder(nn.Module):
         self.word_attention = nn.Linear(size, size)
         self.dialogue_lstm = RaggedBiLSTM(size, size)
         self.recency = nn.Embedding(max_turns, size)
+        self.rank = nn.Embedding(ranks, size) if ranks else None
         self.blocks = nn.ModuleList(
             TransformerBlock(size, config.num_attention_heads, config.dropout)
             for _ in range(config.num_hidden_layers)
@@ -55,10 +56,15 @@ class HierarchicalEncoder(nn.Module):
         words, log_attention, utterances = self.utterance_layer(passages, embedded_words)
         turns = self.dialogue_layers(utterances, passages.turn_index.flatten(0, 1))
         index = passages.word_index
+        turns = turns.unflatten(0, (len(index), -1))  # [B, P, T, H]
+        if self.rank is not None:  # the best match, or a reply chosen to differ from it
+            places = torch.arange(turns.shape[1], device=turns.device)
+            ranks = self.rank(places.clamp(max=self.rank.num_embeddings - 1))
+            turns = turns + ranks[:, None].to(turns.dtype) * turns.shape[-1] ** 0.5
         return Memory(
             ids=passages.words[index].masked_fill(index < 0, PAD_ID),
             words=take(words, index),
-            turns=turns.reshape(len(index), -1, turns.shape[-1]),
+            turns=turns.flatten(1, 2),
             word_turn=passages.word_turn,
             static_log_attention=take(log_attention, index),
         )

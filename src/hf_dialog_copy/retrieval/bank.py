@@ -33,11 +33,10 @@ def stored_id(dialogue_id: str, config: DialogConfig) -> str:
 class Entry(NamedTuple):
     dialogue: Dialogue  # as it is saved
     fingerprint: int
-    learnt: bool = True  # whether the model was trained on it
 
 
 class CaseBank:
-    """A bank never changes. An edit makes a new one, so a search in another thread is safe."""
+    """Its cases never change. An edit makes a new bank, so another thread's search is safe."""
 
     def __init__(
         self,

@@ -47,8 +47,8 @@ def save_bank(bank: CaseBank, folder: Path) -> None:
 
 def _write_files(bank: CaseBank, version: Path) -> None:
     with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
-        for dialogue, mark, learnt in bank.entries:
-            record = {**dialogue.to_dict(), "fingerprint": mark, "learnt": learnt}
+        for dialogue, mark in bank.entries:
+            record = {**dialogue.to_dict(), "fingerprint": mark}
             print(json.dumps(record, ensure_ascii=False), file=file)
     bank.retriever.save(version)
     if bank.reranker:
@@ -73,7 +73,7 @@ def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) 
 
 def _entry(record: dict[str, Any]) -> Entry:
     dialogue = Dialogue(record["id"], [Turn(**message) for message in record["messages"]])
-    return Entry(dialogue, record["fingerprint"], record["learnt"])
+    return Entry(dialogue, record["fingerprint"])
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -14,9 +14,11 @@ from ..dialogue import Dialogue, examples_of
 from ..errors import InputError
 from ..modeling import DialogModel
 from ..privacy import NoRedactor, Redactor, Span
+from ..progress import say
 from ..retrieval import CaseBank, Entry, retriever_named
 from ..tokenization import build_tokenizer
 from ..words import Blank, shape_of, split_words
+from .examples import Lesson
 from .lessons import lessons_of, own_ranges
 from .prepare import Prepared, hold_out, validation_lessons
 from .settings import TrainSettings
@@ -76,13 +78,21 @@ def prepare_from(
     tokenizer = build_tokenizer([*known, *words[: settings.recipe.max_vocabulary]])
     config.vocab_size = len(tokenizer)
 
-    own = own_ranges(bank)
-    lessons = list(lessons_of(zip(new, own[len(kept) :], strict=True), bank))
-    wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(lessons))
-    lessons *= min(_MAX_REPEATS, wanted // (_REPLAYED * len(lessons)))
-    replayed = _sample(bank.ranges[: len(kept)], wanted, settings.seed)
-    lessons += lessons_of(((_as_taught(bank.entries[p]), own[p]) for p in replayed), bank)
+    say(f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words")
+    lessons = _mixed_lessons(new, bank, settings.seed)
     return Prepared(config, tokenizer, bank, lessons, validation_lessons(held_out, redactor, bank))
+
+
+def _mixed_lessons(new: Sequence[Admitted], bank: CaseBank, seed: int) -> list[Lesson]:
+    """The `new` dialogues, which end the bank, several times over among some of the older ones."""
+    own, old_count = own_ranges(bank), len(bank.entries) - len(new)
+    fresh = list(lessons_of(zip(new, own[old_count:], strict=True), bank))
+    wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(fresh))
+    repeats = min(_MAX_REPEATS, wanted // (_REPLAYED * len(fresh)))
+    places = _sample(bank.ranges[:old_count], wanted, seed)
+    replayed = list(lessons_of(((_as_taught(bank.entries[p]), own[p]) for p in places), bank))
+    say(f"  {len(fresh):,} new examples, {repeats} times each, among {len(replayed):,} old ones")
+    return repeats * fresh + replayed
 
 
 def _sample(ranges: Sequence[range], cases: int, seed: int) -> Iterator[int]:

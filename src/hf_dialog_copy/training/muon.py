@@ -28,8 +28,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     def __init__(self, model: nn.Module, lr: float, weight_decay: float) -> None:
         tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
-        # Gates have a row or two, and nothing to orthogonalise.
-        hidden = {p for p in model.parameters() if p.dim() == 2 and len(p) > 2} - tables
+        # Gates have very few rows, and nothing to orthogonalise.
+        hidden = {p for p in model.parameters() if p.dim() == 2 and len(p) > 3} - tables
         groups: list[dict[str, Any]] = [
             {"params": [p for p in model.parameters() if p in hidden]},
             {"params": [p for p in model.parameters() if p not in hidden], "weight_decay": 0.0},

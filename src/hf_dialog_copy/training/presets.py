@@ -81,7 +81,6 @@ PRESETS = {
             "num_filters": 100,
             "kl_annealing_steps": 10_000,
             "free_nats": 0.0,
-            "act_epsilon": 1e-6,
         },
     ),
 }

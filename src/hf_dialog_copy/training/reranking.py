@@ -24,7 +24,7 @@ AUTO, NONE = "auto", "none"
 _ENGLISH_ENCODER, _MULTILINGUAL_ENCODER = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
 _POSITIVES = 5  # of the 50 candidates: those whose replies are most like the true one
 _EXAMPLES_PER_STEP = 8  # each gives a positive and a negative
-_MAX_EXAMPLES, _LEARNING_RATE = 100_000, 3e-5
+_MAX_STEPS, _LEARNING_RATE = 12_500, 3e-5
 
 
 def untrained_reranker(bank: CaseBank, encoder: str) -> Reranker:
@@ -37,14 +37,21 @@ def untrained_reranker(bank: CaseBank, encoder: str) -> Reranker:
 
 
 def train_reranker(
-    bank: CaseBank, encoder: str = AUTO, max_minutes: float | None = None, seed: int = 0
+    bank: CaseBank,
+    encoder: str = AUTO,
+    max_minutes: float | None = None,
+    max_steps: int | None = None,
+    seed: int = 0,
 ) -> Reranker:
-    """One pass over the bank's cases, or as much of it as `max_minutes` allow."""
+    """One pass over the bank's cases, or as much of it as the limits allow."""
     torch.manual_seed(seed)
     reranker = untrained_reranker(bank, encoder)
     model, device = reranker.model.train(), reranker.model.device
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    contrasts, count = labelled_pairs(bank, seed), min(len(bank), _MAX_EXAMPLES)
+    contrasts, count = (
+        labelled_pairs(bank, seed),
+        min(len(bank), _EXAMPLES_PER_STEP * (max_steps or _MAX_STEPS)),
+    )
     bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     started, seconds = time.monotonic(), 60 * (max_minutes or inf)
     seen, progress = 0, 0.0

@@ -23,7 +23,7 @@ from .settings import TrainSettings
 from .summary import summary_of
 from .trainer import DialogTrainer, arguments_for
 
-_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite")
+_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite", "reranker")
 
 
 def train(
@@ -44,15 +44,16 @@ def train(
     base = load_model(os.fspath(settings.start_from)) if settings.start_from else None
     if base:
         check_continuable(base, settings)
-        settings = replace(
-            settings, model=base.config.model_type, start_from=str(settings.start_from)
-        )
+        settings = replace(settings, model=base.config.model_type)
     corpus, held_out = _read(data, validation, options, base.config.reply_role if base else None)
     args = arguments_for(settings, checkpoints.folder)
-    run = {
-        key: value for key, value in asdict(settings).items() if key not in _MAY_CHANGE_ON_RESUME
+    run: dict[str, object] = {
+        key: str(value)
+        for key, value in asdict(settings).items()
+        if key not in _MAY_CHANGE_ON_RESUME
     }
     run |= {"data": _digest(corpus), "validation": _digest(held_out), "processes": args.world_size}
+    run["starting model"] = base and f"{len(base.case_bank)} cases, {base.config.vocab_size} words"
     if settings.resume:
         checkpoints.check_same_run(run)
 
@@ -79,7 +80,9 @@ def train(
     if args.should_save:
         if encoder:
             bank = prepared.bank
-            bank.reranker = train_reranker(bank, encoder, settings.max_minutes, settings.seed)
+            bank.reranker = train_reranker(
+                bank, encoder, settings.max_minutes, settings.max_steps, settings.seed
+            )
         card = model_card(prepared, settings, trainer.state)
         with staged(checkpoints.output) as folder:
             model.save_pretrained(folder)
