@@ -12,10 +12,13 @@ from transformers import AutoModel
 
 from hf_dialog_copy import InputError
 from hf_dialog_copy.cases import add_cases, editing, remove_cases, search_cases
+from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import alternating
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval.bm25 import BM25Retriever
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.training import TrainSettings
+from hf_dialog_copy.training.continuing import prepare_from
 
 QUESTION, ANSWER = "Do you sell vouchers?", "Yes, vouchers are sold at the till."
 VOUCHERS = [
@@ -166,6 +169,17 @@ def test_going_on_starts_from_the_old_weights(cli, hrg_folder, tmp_path):
     assert new.config.acts == old.config.acts and new.config.vocab_size > old.config.vocab_size
     for rows in (slice(old.config.vocab_size), slice(-7, None)):  # the words, and the shapes
         assert torch.allclose(new.embedding.weight[rows], old.embedding.weight[rows], atol=0.01)
+
+
+def test_going_on_does_not_replay_what_it_validates_on(open_folder):
+    model, dialogues = load_model(str(open_folder)), read_corpus(VOUCHERS).dialogues
+    add_cases(model, VOUCHERS)
+    settings = TrainSettings(start_from=str(open_folder), privacy=False)
+    data = prepare_from(model, dialogues, None, "assistant", settings)
+    [held_out] = (lesson.example.dialogue.id for lesson in data.validation)
+    taught = {lesson.example.dialogue.id for lesson in data.train}
+    assert taught == {dialogue.id for dialogue in data.bank.dialogues} - {held_out}
+    assert len(data.bank.dialogues) == 2 + len(VOUCHERS)
 
 
 def test_going_on_never_changes_privacy_or_the_model(refusal, open_folder, tmp_path):

@@ -58,16 +58,14 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
     ]
     outdated = {place for _, places in new for place in places}
     kept = [dialogue for place, dialogue in enumerate(bank.dialogues) if place not in outdated]
-    if new:
-        groups = conversations([dialogue for dialogue, _ in new])
-        redactor = (
-            Redactor(groups, config.reply_role, kept) if config.privacy else NoRedactor([], "")
-        )
-        added = [admit(d, redactor, config).entry for d, _ in new]
-        _replace_bank(model, bank.edited(outdated, added))
+    groups = conversations([dialogue for dialogue, _ in new])
+    redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
+    added = [admit(dialogue, redactor, config) for dialogue, _ in new]
+    _replace_bank(model, bank.edited(outdated, [dialogue.entry for dialogue in added]))
 
     taken = {dialogue.id for dialogue in kept}
     notes = {
+        "had rare words or private details blanked": sum(any(d.private) for d in added),
         "were in the bank already": len(dialogues) - len(new),
         "replace a shorter copy of themselves": sum(bool(places) for _, places in new),
         "share their id with another dialogue, and removing that id takes out both": sum(

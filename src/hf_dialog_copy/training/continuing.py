@@ -79,28 +79,31 @@ def prepare_from(
     config.vocab_size = len(tokenizer)
 
     say(f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words")
-    lessons = _mixed_lessons(new, bank, settings.seed)
+    lessons = _mixed_lessons(new, held_out, bank, settings.seed)
     return Prepared(config, tokenizer, bank, lessons, validation_lessons(held_out, redactor, bank))
 
 
-def _mixed_lessons(new: Sequence[Admitted], bank: CaseBank, seed: int) -> list[Lesson]:
+def _mixed_lessons(
+    new: Sequence[Admitted], held_out: Sequence[Dialogue], bank: CaseBank, seed: int
+) -> list[Lesson]:
     """The `new` dialogues, which end the bank, several times over among some of the older ones."""
     own, old_count = own_ranges(bank), len(bank.entries) - len(new)
     fresh = list(lessons_of(zip(new, own[old_count:], strict=True), bank))
     wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(fresh))
     repeats = min(_MAX_REPEATS, wanted // (_REPLAYED * len(fresh)))
-    places = _sample(bank.ranges[:old_count], wanted, seed)
+    unseen = set(chain(*earlier_copies(bank, held_out)))  # `cases add` may have brought them
+    places = _sample(bank, [p for p in range(old_count) if p not in unseen], wanted, seed)
     replayed = list(lessons_of(((_as_taught(bank.entries[p]), own[p]) for p in places), bank))
     say(f"  {len(fresh):,} new examples, {repeats} times each, among {len(replayed):,} old ones")
     return repeats * fresh + replayed
 
 
-def _sample(ranges: Sequence[range], cases: int, seed: int) -> Iterator[int]:
-    """The places of random dialogues that hold about this many cases."""
-    for place in random.Random(seed).sample(range(len(ranges)), len(ranges)):
+def _sample(bank: CaseBank, places: list[int], cases: int, seed: int) -> Iterator[int]:
+    """Random `places` whose dialogues hold about this many cases."""
+    for place in random.Random(seed).sample(places, len(places)):
         if cases > 0:
             yield place
-        cases -= len(ranges[place])
+        cases -= len(bank.ranges[place])
 
 
 def _as_taught(entry: Entry) -> Admitted:
