@@ -23,8 +23,8 @@ from .lessons import lessons_of, own_ranges
 from .prepare import Prepared, hold_out, validation_lessons
 from .settings import TrainSettings
 
-_REPEATS, _MAX_REPEATS = 5, 40  # of each new example; more where they are very few
-_REPLAYED = 3  # old examples for each of those
+_REPEATS, _MAX_REPEATS = 3, 40  # of each new example; more where they are very few
+_REPLAYED = 6  # old examples for each of those
 _MIN_REPLAYED = 10_000  # a few old examples, repeated, would themselves be learnt by heart
 
 

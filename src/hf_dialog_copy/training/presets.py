@@ -20,7 +20,7 @@ class Preset:
         """For going on from a trained model, where one epoch already repeats the new examples."""
         return replace(
             self,
-            learning_rate=0.2 * self.learning_rate,
+            learning_rate=0.1 * self.learning_rate,
             max_epochs=1,
             word2vec=False,
             reranker=False,
