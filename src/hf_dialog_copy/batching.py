@@ -123,9 +123,13 @@ def encode_row(
     )
 
 
+def contexts_of(rows: Sequence[Row]) -> Passages:
+    return Passages.of([[row.context] for row in rows])
+
+
 def sources_of(rows: Sequence[Row]) -> dict[str, Passages]:
     """The `context` and `cases` arguments of a model."""
     return {
-        "context": Passages.of([[row.context] for row in rows]),
+        "context": contexts_of(rows),
         "cases": Passages.of([row.cases for row in rows]),
     }

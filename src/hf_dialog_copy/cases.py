@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,7 +16,7 @@ from .generation import Chat, read_chat
 from .modeling import DialogModel, load_model
 from .privacy import NoRedactor, Redactor
 from .progress import say
-from .retrieval import CaseBank, retriever_named, stored_id
+from .retrieval import CaseBank, indexer, stored_id
 from .retrieval.storage import BANK_FOLDER, save_bank, sweep
 
 
@@ -105,7 +104,7 @@ def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> li
 
 def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
     """Index the same cases with another back end."""
-    bank, index = model.case_bank, partial(retriever_named(name, encoder).build, encoder=encoder)
+    bank, index = model.case_bank, indexer(name, encoder)
     _replace_bank(model, CaseBank(bank.entries, bank.config, index, bank.reranker))
 
 

@@ -10,7 +10,7 @@ from ..batching import Passages
 from ..configuration import CCNConfig
 from ..tokenization import PAD_ID
 from .attention import Memory
-from .ragged import RaggedBiLSTM, segment_log_softmax, take
+from .ragged import RaggedBiLSTM, as_rows, segment_log_softmax, take
 
 
 class TransformerBlock(nn.Module):
@@ -92,7 +92,7 @@ class HierarchicalEncoder(nn.Module):
         turns = take(utterances, turn_index[present])
         turns = turns + self.dialogue_lstm(turns, lengths)  # h^D
 
-        turns = take(turns, present.flatten().cumsum(0).view_as(present) - 1)  # [passages, T, H]
+        turns = as_rows(turns, present)  # [passages, T, H]
         turns = turns + self.recency(lengths[:, None] - present.cumsum(1))
         for block in self.blocks:
             turns = block(turns, present)  # Eq. 5

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ..batching import Passages
 from ..configuration import HRGConfig
-from .ragged import GRU, run_ragged, take
+from .ragged import GRU, as_rows, run_ragged, take
 
 
 class EncodedContext(NamedTuple):
@@ -32,6 +32,5 @@ class HREDEncoder(nn.Module):
         present = index >= 0
         turns = take(utterances, index[present])
         turns = self.norm(turns + run_ragged(self.context_gru, turns, present.sum(1)))
-        places = present.flatten().cumsum(0).view_as(present) - 1  # padding repeats the last turn
-        turns = take(turns, places)
+        turns = as_rows(turns, present)
         return EncodedContext(turns, present, turns[:, -1])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from ..batching import IGNORED, Passages, Row, encode_row
+from ..batching import IGNORED, Passages, Row, contexts_of, encode_row
 from ..configuration import HRGConfig
 from ..generation import Chat, read_chat
 from ..tokenization import PAD_ID
@@ -57,7 +57,7 @@ class HRGModel(DialogModel):
         return self._start_from(context, self._logits_of(acts), z)
 
     def _read(self, rows: Sequence[Row]) -> EncodedContext:
-        return self.encode(Passages.of([[row.context] for row in rows]).to(self.device))
+        return self.encode(contexts_of(rows).to(self.device))
 
     def _noise(self, row: Row, varied: bool) -> Tensor:
         """Unless replies are to vary, the conversation seeds z, and so has just one reply."""

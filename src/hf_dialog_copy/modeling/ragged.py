@@ -24,6 +24,11 @@ def take(table: Tensor, index: Tensor) -> Tensor:
     return table.index_select(0, index.clamp(min=0).flatten()).unflatten(0, index.shape)
 
 
+def as_rows(items: Tensor, present: Tensor) -> Tensor:
+    """`items` laid where `present` [B, T] is true. Padding repeats the item before it."""
+    return take(items, present.flatten().cumsum(0).view_as(present) - 1)
+
+
 def segment_log_softmax(scores: Tensor, segments: Tensor, count: int) -> Tensor:
     """Log-softmax of `scores` [W] within each of `count` segments, which `segments` [W] names."""
     peaks = scores.new_zeros(count).scatter_reduce(

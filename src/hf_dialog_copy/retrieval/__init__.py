@@ -1,5 +1,5 @@
 from .bank import CaseBank, Entry, fingerprint, stored_id
-from .registry import RETRIEVERS, retriever_named
+from .registry import RETRIEVERS, indexer, retriever_named
 from .reranker import Reranker
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Entry",
     "Reranker",
     "fingerprint",
+    "indexer",
     "retriever_named",
     "stored_id",
 ]

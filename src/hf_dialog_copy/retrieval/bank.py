@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 class CaseBank:
-    """Its cases never change. An edit makes a new bank, so another thread's search is safe."""
+    """Its cases never change. An edit makes a new bank."""
 
     def __init__(
         self,

@@ -1,8 +1,11 @@
+from collections.abc import Callable, Sequence
+from functools import partial
+
 from ..errors import InputError
 from .bm25 import BM25Retriever
 from .clients import ElasticsearchRetriever, OpenSearchRetriever
 from .dense import FaissRetriever
-from .retriever import Retriever
+from .retriever import Context, Retriever
 
 RETRIEVERS: dict[str, type[Retriever]] = {
     "bm25": BM25Retriever,
@@ -18,3 +21,8 @@ def retriever_named(name: str, encoder: str | None = None) -> type[Retriever]:
     if encoder and RETRIEVERS[name] is not FaissRetriever:
         raise InputError("--encoder goes with --retriever faiss.")
     return RETRIEVERS[name]
+
+
+def indexer(name: str, encoder: str | None = None) -> Callable[[Sequence[Context]], Retriever]:
+    """The `index` argument of a `CaseBank`."""
+    return partial(retriever_named(name, encoder).build, encoder=encoder)

@@ -14,7 +14,7 @@ from typing import Any
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Turn
 from .bank import CaseBank, Entry
-from .registry import retriever_named
+from .registry import indexer, retriever_named
 from .reranker import Reranker
 
 BANK_FOLDER, MANIFEST = "cases", "bank.json"
@@ -62,7 +62,7 @@ def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) 
     with (version / _DIALOGUES).open(encoding="utf-8") as file:
         entries = [_entry(json.loads(line)) for line in file]
     load = partial(retriever_named(manifest["retriever"]).load, version)
-    index = retriever_named(retriever).build if retriever else load
+    index = indexer(retriever) if retriever else load
     has_reranker = manifest["reranker"]
     reranker = Reranker.load(version / _RERANKER, local_files_only=True) if has_reranker else None
     bank = CaseBank(entries, config, index, reranker)

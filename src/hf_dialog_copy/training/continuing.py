@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..modeling import DialogModel
 from ..privacy import NoRedactor, Redactor, Span
 from ..progress import say
-from ..retrieval import CaseBank, Entry, retriever_named
+from ..retrieval import CaseBank, Entry, indexer
 from ..tokenization import build_tokenizer
 from ..words import Blank, shape_of, split_words
 from .examples import Lesson
@@ -66,7 +66,7 @@ def prepare_from(
     new = [admit(dialogue, redactor, config) for dialogue in dialogues]
     bank = old.edited(outdated, [dialogue.entry for dialogue in new])
     if settings.retriever:
-        index = partial(retriever_named(settings.retriever).build, encoder=settings.encoder)
+        index = indexer(settings.retriever, settings.encoder)
         bank = CaseBank(bank.entries, config, index, bank.reranker)
     bank.config = config
 

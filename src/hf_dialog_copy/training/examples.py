@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..batching import IGNORED, Passages, Row, encode_row, padded
+from ..batching import IGNORED, Passages, Row, contexts_of, encode_row, padded
 from ..configuration import DialogConfig
 from ..dialogue import Example
 from ..privacy import Span
@@ -86,7 +86,7 @@ class Collator:
             for lesson, row in zip(lessons, rows, strict=True)
         ]
         batch: dict[str, Any] = {
-            "context": Passages.of([[row.context] for row in rows]),
+            "context": contexts_of(rows),
             "input_ids": padded([[SAYS_ID, *(t.word for t in reply[:-1])] for reply in replies]),
             "labels": padded([[t.label for t in reply] for reply in replies], IGNORED),
         }

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..modeling import MODELS
 from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, shared_roles
 from ..progress import progress_bar
-from ..retrieval import CaseBank, retriever_named
+from ..retrieval import CaseBank, indexer
 from ..tokenization import build_tokenizer
 from .examples import Lesson
 from .lessons import lessons_of
@@ -73,7 +73,7 @@ def prepare(
 
     in_roles = partial(in_model_roles, reply_role=reply_role, config=config)
     train = [[admit(in_roles(d), redactor, config) for d in group] for group in groups]
-    index = partial(retriever_named(settings.retriever or "bm25").build, encoder=settings.encoder)
+    index = indexer(settings.retriever or "bm25", settings.encoder)
     bank = CaseBank([dialogue.entry for dialogue in chain(*train)], config, index)
     lessons = list(progress_bar(_training_lessons(train, bank), "Preparing examples", len(bank)))
     held_out = validation_lessons(list(map(in_roles, validation)), redactor, bank)

@@ -22,7 +22,6 @@ class Preset:
             self,
             learning_rate=0.1 * self.learning_rate,
             max_epochs=1,
-            word2vec=False,
             reranker=False,
         )
 
