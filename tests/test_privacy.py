@@ -10,6 +10,7 @@ from hf_dialog_copy import Dialogue, Turn
 from hf_dialog_copy.copies import conversations
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.privacy import Redactor
+from hf_dialog_copy.privacy import blanked as with_blanks
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.training import TrainSettings, train
 from hf_dialog_copy.training.examples import Collator
@@ -23,7 +24,9 @@ def blanked(chat, others):
     """The chat's texts after blanking, when it is trained on with `others`."""
     dialogues = read_corpus([chat, *others]).dialogues
     redactor = Redactor(conversations(dialogues), "assistant")
-    return [turn.content for turn in redactor.redact(dialogues[0])[0].turns]
+    return [
+        turn.content for turn in with_blanks(dialogues[0], redactor.private_in(dialogues[0])).turns
+    ]
 
 
 def varied(*texts, count=6):
@@ -197,7 +200,7 @@ REDACTOR = Redactor(conversations(read_corpus(SHOP).dialogues), "assistant")
 )
 def test_an_identifier_is_blanked_whatever_surrounds_it(noise, identifier):
     dialogue = Dialogue("", [Turn("user", f"{noise}{identifier}{noise}".strip())])
-    assert identifier not in REDACTOR.redact(dialogue)[0].turns[0].content
+    assert identifier not in with_blanks(dialogue, REDACTOR.private_in(dialogue)).turns[0].content
 
 
 def test_saying_a_detail_again_does_not_make_it_public():

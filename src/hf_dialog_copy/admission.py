@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .configuration import DialogConfig
 from .dialogue import Dialogue
-from .privacy import NoRedactor, Redactor, Span
+from .privacy import Span, blanked
 from .retrieval import CaseBank, Entry, fingerprint, stored_id
 
 
@@ -19,15 +19,16 @@ class Admitted(NamedTuple):
 def in_model_roles(dialogue: Dialogue, reply_role: str, config: DialogConfig) -> Dialogue:
     """`reply_role` becomes the model's, and a speaker that it does not know the other party."""
     names = {role: role for role in config.roles[1:]} | {reply_role: config.reply_role}
-    roles = (names.get(turn.role, config.other_role) for turn in dialogue.turns)
+    other_role = config.other_role
+    roles = (names.get(turn.role, other_role) for turn in dialogue.turns)
     turns = [
         t if t.role == r else t._replace(role=r) for t, r in zip(dialogue.turns, roles, strict=True)
     ]
     return Dialogue(dialogue.id, turns)
 
 
-def admit(dialogue: Dialogue, redactor: Redactor | NoRedactor, config: DialogConfig) -> Admitted:
-    stored, private = redactor.redact(Dialogue(stored_id(dialogue.id, config), dialogue.turns))
+def admit(dialogue: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig) -> Admitted:
+    stored = blanked(Dialogue(stored_id(dialogue.id, config), dialogue.turns), private)
     return Admitted(dialogue, Entry(stored, fingerprint(dialogue)), private)
 
 

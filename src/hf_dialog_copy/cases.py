@@ -59,7 +59,7 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
     kept = [dialogue for place, dialogue in enumerate(bank.dialogues) if place not in outdated]
     groups = conversations([dialogue for dialogue, _ in new])
     redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
-    added = [admit(dialogue, redactor, config) for dialogue, _ in new]
+    added = [admit(dialogue, redactor.private_in(dialogue), config) for dialogue, _ in new]
     _replace_bank(model, bank.edited(outdated, [dialogue.entry for dialogue in added]))
 
     taken = {dialogue.id for dialogue in kept}

@@ -8,6 +8,7 @@ comes first and cancels it. Scripts written without spaces are split by characte
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain
 from types import MappingProxyType
 
 import regex
@@ -28,7 +29,7 @@ _PLACEHOLDER = r"\[[\p{Ll}\p{Han}]{1,12}\]"
 # Both the `regex` module and the tokenizers library read this pattern.
 WORD_PATTERN = rf" ?(?:{_SPACED_WORD}|{_PLACEHOLDER}|['’]s\b|[^\s{UNSPACED}]\p{{M}}*)|\S\p{{M}}*|\s"
 
-_find_words = regex.compile(WORD_PATTERN, regex.V1).findall
+find_words = regex.compile(WORD_PATTERN, regex.V1).findall  # as they stand, with no glue
 _starts_with_letter = regex.compile(_LETTER, regex.V1).match
 is_unspaced = regex.compile(UNSPACED).match
 
@@ -44,7 +45,7 @@ def split_words(text: str) -> list[str]:
     [' Order', ' QX-48213', ',', ' ', '谢', '谢']
     """
     text = text.replace(GLUE, "")
-    words = [word for found in _find_words(" " + text) for word in _with_glue(found)]
+    words = list(chain.from_iterable(map(_with_glue, find_words(" " + text))))
     return words[1:] if words[0] == " " and not text.startswith(" ") else words
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ..errors import InputError
@@ -14,6 +15,7 @@ _UNSET = {"", "null", "none", "nan", "na", "n/a", "-"}
 _NOTE = re.compile(
     r"(?<![a-z])(notes?|internal|private|whisper)(?![a-z])|privatenote|internalnote|备注"
 )
+_names_a_note = lru_cache(maxsize=256)(_NOTE.search)
 
 
 def is_internal_note(record: Mapping[str, Any], columns: Columns) -> bool:
@@ -21,7 +23,7 @@ def is_internal_note(record: Mapping[str, Any], columns: Columns) -> bool:
     return (
         any(_truth(record, name) is False for name in columns.public)
         or any(_truth(record, name) for name in columns.private)
-        or any(map(_NOTE.search, labels))
+        or any(map(_names_a_note, labels))
     )
 
 

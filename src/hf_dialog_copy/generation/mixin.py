@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..retrieval import CaseBank
 from ..tokenization import MAX_PROMPT_MESSAGES, PAD_ID, SAYS_ID
 from ..words import split_words
+from .greedy import decode_greedily, is_plain_greedy
 from .prompt import Chat, Prompt, read_chat, read_prompt
 from .spelling import Speller, SpellingStreamer, spell_replies, spell_scores
 from .state import DecoderState
@@ -59,12 +60,8 @@ class DialogGenerationMixin(GenerationMixin):
             dialog_act: The act that the reply should perform, or one for each row. With `None`
                 the model chooses.
         """
-
-        def option(name: str) -> Any:
-            given = (kwargs.get(name), getattr(generation_config, name, None))
-            return next((v for v in given if v is not None), getattr(self.generation_config, name))
-
         inputs = kwargs.pop("input_ids", inputs)
+        options = _options_set(self.generation_config, generation_config, kwargs)
         if inputs is None:
             inputs = torch.zeros((1, 0), dtype=torch.long)
         kept = inputs != PAD_ID if attention_mask is None else attention_mask.bool()
@@ -77,7 +74,7 @@ class DialogGenerationMixin(GenerationMixin):
             for prompt, its_cases in zip(prompts, self._cases_for(prompts, cases), strict=True)
         ]
         acts = act_numbers(dialog_act, self.config.acts, len(rows))
-        count = option("num_return_sequences") or 1
+        count = options.get("num_return_sequences", 1)
         inputs = inputs.repeat_interleave(count, 0)
         spellers = [
             Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
@@ -87,8 +84,11 @@ class DialogGenerationMixin(GenerationMixin):
             prompts, rows, acts = (_each(prompts, count), _each(rows, count), _each(acts, count))
             kwargs["num_return_sequences"] = 1
         numbers = torch.tensor([IGNORED if a is None else a for a in acts], device=self.device)
-        start = self.start(rows, numbers, varied=count > 1 or bool(option("do_sample")))
+        start = self.start(rows, numbers, varied=count > 1 or bool(options.get("do_sample")))
         first_ids, start = self._begin(prompts, rows, start)
+        if streamer is None and is_plain_greedy(options):
+            output = decode_greedily(self, first_ids, start, options["max_new_tokens"])
+            return _spelled_out(output, inputs, spellers)
         output = super().generate(
             first_ids,
             generation_config,
@@ -149,6 +149,16 @@ class DialogGenerationMixin(GenerationMixin):
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
         return False
+
+
+def _options_set(*layers: GenerationConfig | dict[str, Any] | None) -> dict[str, Any]:
+    """Later layers win, as they do in `GenerationMixin.generate`."""
+    return {
+        name: value
+        for layer in filter(None, layers)
+        for name, value in (layer if isinstance(layer, dict) else vars(layer)).items()
+        if value is not None and not name.startswith("_")
+    }
 
 
 def _each(items: list[Any], count: int) -> list[Any]:

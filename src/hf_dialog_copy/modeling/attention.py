@@ -5,22 +5,20 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
-
-from ..tokenization import PAD_ID
 
 # The log of zero, kept finite so that gradients through it are.
 NEVER = -1e9
 
 
 class Memory(NamedTuple):
-    """An encoded source: B rows of N words in T turns."""
+    """An encoded source: B rows of N words in T turns. A row without any source holds zeros."""
 
     ids: Tensor  # [B, N]
+    padding: Tensor  # [B, 1, N] to add to the words' scores
     words: Tensor  # [B, N, H] h^d
     turns: Tensor  # [B, T, H] C^d
-    word_turn: Tensor  # [B, N] the turn of each word
-    static_log_attention: Tensor  # [B, N] log a^u of Eq. 2
+    word_turn: Tensor  # [B, 1, N] the turn of each word
+    static_log_attention: Tensor  # [B, 1, N] log a^u of Eq. 2
 
     def select(self, rows: Tensor) -> "Memory":
         return Memory(*(tensor.index_select(0, rows) for tensor in self))
@@ -43,47 +41,47 @@ class Reading(NamedTuple):
         return Reading(*map(torch.cat, zip(*readings, strict=True)))
 
 
-def copy_cues(ids: Tensor, written: Tensor, steps: int) -> list[Tensor]:
-    """Hints [B, S, N] for each source word, at each of the last `steps` of `written` [B, L].
+def copy_cues(ids: Tensor, written: Tensor, earlier: Tensor) -> Tensor:
+    """Hints [B, S, 3, N] for each source word `ids` [B, 1, N], after each of `written` [B, S].
 
     They say that it follows the word just written, that it is already written, and that it follows
-    the two words just written.
+    the two words just written. `earlier` [B, 1, 3, N] are those of the step before.
     """
-    same = written[:, :, None] == ids[:, None, :]  # [B, L, N]
-    follows = pad(same[..., :-1], (1, 0))
-    follows_two = follows & pad(follows[:, :-1, :-1], (1, 0, 1, 0))
-    repeats = same.cumsum(1, dtype=torch.int16) > 0
-    return [cue[:, -steps:].float() for cue in (follows, repeats, follows_two)]
+    followed, repeated, _ = earlier.unbind(2)
+    same = (written[:, :, None] == ids).float()  # [B, S, N]
+    follows = same.roll(1, 2)  # what wraps round ends a turn, and nothing is written after that
+    if written.shape[1] > 1:
+        followed, same = torch.cat([followed, follows[:, :-1]], 1), same.cumsum(1).sign()
+    return torch.stack([follows, same.maximum(repeated), follows * followed.roll(1, 2)], 2)
 
 
 class CopyAttention(nn.Module):
     def __init__(self, size: int, static_words: bool, cues: int = 2) -> None:
         super().__init__()
+        self.scale = size**-0.5
         self.turn_query = nn.Linear(size, size)
         self.word_query = None if static_words else nn.Linear(size, size)
         self.cue_weights = None if static_words else nn.Linear(size, cues)
 
-    def forward(self, states: Tensor, memory: Memory, cues: list[Tensor]) -> Reading:
+    def forward(self, states: Tensor, memory: Memory, cues: Tensor) -> Reading:
         """Read `memory` from each of the decoder's `states` [B, S, H]."""
-        scale = states.shape[-1] ** -0.5
-        word_turn = memory.word_turn[:, None].expand(-1, states.shape[1], -1)  # [B, S, N]
-        turn_scores = (self.turn_query(states) * scale @ memory.turns.mT).float()  # Eq. 3
-        if self.word_query is None or self.cue_weights is None:
-            word_scores = memory.static_log_attention[:, None]
-        else:
-            word_scores = self.word_query(states) * scale @ memory.words.mT
-            for weight, cue in zip(self.cue_weights(states).split(1, -1), cues, strict=False):
-                word_scores = word_scores + weight * cue
-
+        word_turn = memory.word_turn.expand(-1, states.shape[1], -1)  # [B, S, N]
+        turn_scores = self.turn_query(states).bmm(memory.turns.mT).float()  # Eq. 3
         # Eq. 4: a sum of scores under one softmax is the product of the two levels.
-        padding = (memory.ids == PAD_ID)[:, None] * NEVER
-        log_attention = (turn_scores.gather(2, word_turn) + word_scores + padding).log_softmax(-1)
-        # A row without any source reads zeros, whatever padding the batch gave it.
-        attention = log_attention.exp() * (memory.ids[:, :1, None] != PAD_ID)
-        turn_attention = torch.zeros_like(turn_scores).scatter_add(2, word_turn, attention)
+        scores = memory.padding.add(turn_scores.gather(2, word_turn), alpha=self.scale)
+        word_query, cue_weights = self.word_query, self.cue_weights
+        if word_query is None or cue_weights is None:
+            scores = scores + memory.static_log_attention
+        else:
+            scores = scores.add(word_query(states).bmm(memory.words.mT), alpha=self.scale)
+            scores = scores + (cue_weights(states).unsqueeze(3) * cues).sum(2)
+
+        log_attention = scores.log_softmax(-1)
+        attention = scores.softmax(-1)
+        turn_attention = torch.zeros_like(turn_scores).scatter_add_(2, word_turn, attention)
         return Reading(
-            ids=memory.ids[:, None].expand_as(word_turn),
+            ids=memory.ids.unsqueeze(1).expand_as(word_turn),
             log_attention=log_attention,
-            word=attention.to(memory.words.dtype) @ memory.words,
-            turn=turn_attention.to(memory.turns.dtype) @ memory.turns,
+            word=attention.to(memory.words.dtype).bmm(memory.words),
+            turn=turn_attention.to(memory.turns.dtype).bmm(memory.turns),
         )

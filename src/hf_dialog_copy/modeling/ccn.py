@@ -24,24 +24,27 @@ _CUES = (2, 3)  # for the context, which lends a word or two, and for cases, whi
 @dataclass
 class CCNState(DecoderState):
     memories: list[Memory]  # the context and then, if the model has any, the cases
-    recurrent: Tensor  # [B, 4, H] h and c of the two decoder LSTMs
-    written: Tensor  # [B, L] the decoder's inputs so far
+    ids: Tensor  # [B, 1, N] of all the memories' words
+    cues: Tensor  # [B, 1, 3, N] at the last step
+    recurrent: list[Tensor]  # [B, H] h and c of the two decoder LSTMs
     width: int  # of the extended vocabulary
 
     def select(self, rows: Tensor) -> Self:
-        return replace(
-            self,
-            memories=[memory.select(rows) for memory in self.memories],
-            recurrent=self.recurrent.index_select(0, rows),
-            written=self.written[rows],
-        )
+        memories = [memory.select(rows) for memory in self.memories]
+        recurrent = [tensor.index_select(0, rows) for tensor in self.recurrent]
+        return type(self)(memories, self.ids[rows], self.cues[rows], recurrent, self.width)
 
     def reorder_cache(self, beams: Tensor) -> None:
         # The beams of one conversation share their memories.
-        self.recurrent, self.written = self.recurrent[beams], self.written[beams]
+        self.cues, self.recurrent = self.cues[beams], [tensor[beams] for tensor in self.recurrent]
 
     def keep(self, rows: Tensor, earlier: Self) -> Self:
-        return replace(self, recurrent=earlier.recurrent.where(rows[:, None, None], self.recurrent))
+        pairs = zip(earlier.recurrent, self.recurrent, strict=True)
+        return replace(
+            self,
+            cues=earlier.cues.where(rows[:, None, None, None], self.cues),
+            recurrent=[old.where(rows[:, None], new) for old, new in pairs],
+        )
 
 
 class CCNModel(DialogModel):
@@ -82,18 +85,20 @@ class CCNModel(DialogModel):
         memories = [self.context_encoder(context, self.embed(context.words))]
         if self.case_encoder is not None:
             memories.append(self.case_encoder(cases, self.embed(cases.words)))
-        last = memories[0].word_turn.amax(1)  # [B]
+        last = memories[0].word_turn.amax((1, 2))  # [B]
         last_turn = memories[0].turns[torch.arange(len(last), device=last.device), last]
-        highest_id = max(int(context.words.max()), int(cases.words.max()))
+        ids = torch.cat([memory.ids for memory in memories], 1)[:, None]
         return CCNState(
             memories,
-            recurrent=self.bridge(last_turn).tanh().unflatten(-1, (4, -1)),
-            written=context.words.new_full((len(last), 0), PAD_ID),
-            width=max(self.config.vocab_size, highest_id + 1),
+            ids,
+            cues=torch.zeros(len(ids), 1, max(_CUES), ids.shape[2], device=ids.device),
+            recurrent=list(self.bridge(last_turn).tanh().chunk(4, -1)),
+            width=max(self.config.vocab_size, int(ids.max()) + 1),
         )
 
     def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> CCNState:
-        state = self.encode(**{name: s.to(self.device) for name, s in sources_of(rows).items()})
+        device = self.device
+        state = self.encode(**{name: s.to(device) for name, s in sources_of(rows).items()})
         return replace(state, width=max(len(row.vocabulary) for row in rows))
 
     def decode(self, ids: Tensor, state: CCNState) -> tuple[Tensor, list[Reading], CCNState]:
@@ -101,21 +106,21 @@ class CCNModel(DialogModel):
 
         No attention feeds back into the lower LSTM, so training runs all steps at once.
         """
-        written = torch.cat([state.written, ids], 1)
-        cues = [copy_cues(memory.ids, written, ids.shape[1]) for memory in state.memories]
+        all_cues = copy_cues(state.ids, ids, state.cues)
+        parts = all_cues.split_with_sizes([memory.ids.shape[1] for memory in state.memories], 3)
+        cues = [part.narrow(2, 0, count) for part, count in zip(parts, _CUES, strict=False)]
 
         def read(layers: nn.ModuleList, states: Tensor) -> list[Reading]:
             return [f(states, *args) for f, *args in zip(layers, state.memories, cues, strict=True)]
 
-        h1, c1, h2, c2 = state.recurrent.transpose(0, 1).contiguous().split(1)  # [1, B, H] each
-        lower, (h1, c1) = self.lower_lstm(self.embed(ids), (h1, c1))
+        h1, c1, h2, c2 = state.recurrent
+        lower, h1, c1 = self.lower_lstm.advance(self.embed(ids), h1, c1)
         lower = self.lower_norm(lower)
         found = [reading.word + reading.turn for reading in read(self.lower_attention, lower)]
-        upper, (h2, c2) = self.upper_lstm(torch.cat([lower, *found], -1), (h2, c2))
+        upper, h2, c2 = self.upper_lstm.advance(torch.cat([lower, *found], -1), h2, c2)
         states = lower + self.upper_norm(upper)
 
-        recurrent = torch.cat([h1, c1, h2, c2]).transpose(0, 1)
-        state = replace(state, recurrent=recurrent, written=written)
+        state = replace(state, cues=all_cues[:, -1:], recurrent=[h1, c1, h2, c2])
         return states, read(self.copy_attention, states), state
 
     def decode_in_groups(

@@ -4,12 +4,13 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from ..batching import Passages
 from ..configuration import CCNConfig
+from ..precision import working_dtype
 from ..tokenization import PAD_ID
-from .attention import Memory
+from .attention import NEVER, Memory
 from .ragged import RaggedBiLSTM, as_rows, segment_log_softmax, take
 
 
@@ -61,12 +62,15 @@ class HierarchicalEncoder(nn.Module):
             places = torch.arange(turns.shape[1], device=turns.device)
             ranks = self.rank(places.clamp(max=self.rank.num_embeddings - 1))
             turns = turns + ranks[:, None].to(turns.dtype) * turns.shape[-1] ** 0.5
+        absent, dtype = index < 0, working_dtype(words)
+        words = pad(words.to(dtype), (0, 0, 1, 0))  # padding takes this row of zeros
         return Memory(
-            ids=passages.words[index].masked_fill(index < 0, PAD_ID),
-            words=take(words, index),
-            turns=turns.flatten(1, 2),
-            word_turn=passages.word_turn,
-            static_log_attention=take(log_attention, index),
+            ids=passages.words[index].masked_fill(absent, PAD_ID),
+            padding=absent[:, None] * NEVER,
+            words=take(words, index + 1),
+            turns=turns.flatten(1, 2).to(dtype).masked_fill(absent[:, :1, None], 0),
+            word_turn=passages.word_turn[:, None],
+            static_log_attention=take(log_attention, index)[:, None],
         )
 
     def utterance_layer(

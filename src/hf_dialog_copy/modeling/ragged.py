@@ -42,13 +42,22 @@ class _OwnPrecision(nn.Module):
     """A recurrent layer that ignores autocast, whose kernels for it many CPUs lack."""
 
     def forward(self, inputs: Tensor, state: Any = None) -> Any:
+        if not torch.is_autocast_enabled(inputs.device.type):
+            return super().forward(inputs, state)
         dtype = next(self.parameters()).dtype
         with torch.autocast(inputs.device.type, enabled=False):
             return super().forward(inputs.to(dtype), state and tuple(s.to(dtype) for s in state))
 
 
 class LSTM(_OwnPrecision, nn.LSTM):  # type: ignore[misc]
-    pass
+    def advance(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The states [B, S, H] over `inputs` [B, S, input size], and the last h and c [B, H]."""
+        if inputs.shape[1] == 1:  # the fused kernel takes longer to set up than one step takes
+            weights = self.weight_ih_l0, self.weight_hh_l0, self.bias_ih_l0, self.bias_hh_l0
+            h, c = torch.lstm_cell(inputs.squeeze(1), (h, c), *weights)
+            return h.unsqueeze(1), h, c
+        states, (h, c) = self(inputs, (h[None].contiguous(), c[None].contiguous()))
+        return states, h[0], c[0]
 
 
 class GRU(_OwnPrecision, nn.GRU):  # type: ignore[misc]

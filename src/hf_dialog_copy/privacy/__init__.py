@@ -1,3 +1,3 @@
-from .redactor import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, shared_roles
+from .redactor import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, blanked, shared_roles
 
-__all__ = ["MIN_CONVERSATIONS", "NoRedactor", "Redactor", "Span", "shared_roles"]
+__all__ = ["MIN_CONVERSATIONS", "NoRedactor", "Redactor", "Span", "blanked", "shared_roles"]

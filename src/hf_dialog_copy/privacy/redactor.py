@@ -65,8 +65,8 @@ class NoRedactor:
         counts = _count(groups, lambda d: (w for t in d.turns for w in split_words(t.content)))
         self.words = _commonest(counts, 2)
 
-    def redact(self, dialogue: Dialogue) -> tuple[Dialogue, list[Sequence[Span]]]:
-        return dialogue, [()] * len(dialogue.turns)
+    def private_in(self, dialogue: Dialogue) -> list[Sequence[Span]]:
+        return [()] * len(dialogue.turns)
 
 
 class Redactor:
@@ -88,16 +88,14 @@ class Redactor:
         self.words = [word for word in words if word.strip() != Blank.OMITTED.strip()]
         self._common = {GLUE, *self.words, *Blank.ALL, *Blank.BY_TEXT}
 
-    def redact(self, dialogue: Dialogue) -> tuple[Dialogue, list[Sequence[Span]]]:
-        """The dialogue with blanks in place of private words, and where each turn had them."""
-        turns, spans = [], []
-        for turn, (words, marks) in zip(dialogue.turns, self._marked(dialogue), strict=True):
-            found: Sequence[Span] = ()
-            if any(marks) or not self._common.issuperset(words):
-                found = _spans([m or self._if_rare(w) for w, m in zip(words, marks, strict=True)])
-            turns.append(turn._replace(content=_blanked(words, found)) if found else turn)
-            spans.append(found)
-        return Dialogue(dialogue.id, turns), spans
+    def private_in(self, dialogue: Dialogue) -> list[Sequence[Span]]:
+        """Where each turn has private words."""
+        return [
+            _spans([mark or self._if_rare(word) for word, mark in zip(words, marks, strict=True)])
+            if any(marks) or not self._common.issuperset(words)
+            else ()
+            for words, marks in self._marked(dialogue)
+        ]
 
     def _if_rare(self, word: str) -> str | None:
         if word in self._common or word.isspace():
@@ -219,8 +217,16 @@ def _spans(marks: Marks) -> list[Span]:
     return spans
 
 
-def _blanked(words: Sequence[str], spans: Sequence[Span]) -> str:
-    kept = list(words)
+def blanked(dialogue: Dialogue, private: Sequence[Sequence[Span]]) -> Dialogue:
+    """The dialogue with blanks in place of each turn's `private` words."""
+    turns = [
+        turn._replace(content=_blanked(split_words(turn.content), spans)) if spans else turn
+        for turn, spans in zip(dialogue.turns, private, strict=True)
+    ]
+    return Dialogue(dialogue.id, turns)
+
+
+def _blanked(words: list[str], spans: Sequence[Span]) -> str:
     for start, end, blank in reversed(spans):
-        kept[start:end] = [blank if words[start].startswith(" ") else blank.strip()]
-    return join_words(kept)
+        words[start:end] = [blank if words[start].startswith(" ") else blank.strip()]
+    return join_words(words)

@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -44,8 +45,9 @@ class CaseBank:
         config: DialogConfig,
         index: Callable[[Sequence[Context]], Retriever] = BM25Retriever.build,
         reranker: Reranker | None = None,
+        lazily: bool = False,
     ) -> None:
-        """`index` makes the retriever, from the context of each case."""
+        """`index` makes the retriever from each case's context: now, or `lazily` at first use."""
         self.entries, self.config, self.reranker = entries, config, reranker
         self.dialogues = [entry.dialogue for entry in entries]
         self.cases: list[Example] = []
@@ -54,7 +56,17 @@ class CaseBank:
             start = len(self.cases)
             self.cases += examples_of(dialogue, config.reply_role)
             self.ranges.append(range(start, len(self.cases)))
-        self.retriever = index([case.context(CONTEXT_TURNS) for case in self.cases])
+        self._index = index if lazily else None
+        if not lazily:
+            self.retriever = index(self._contexts())
+
+    @cached_property
+    def retriever(self) -> Retriever:
+        assert self._index is not None
+        return self._index(self._contexts())
+
+    def _contexts(self) -> list[Context]:
+        return [case.context(CONTEXT_TURNS) for case in self.cases]
 
     def __len__(self) -> int:
         return len(self.cases)

@@ -1,55 +1,89 @@
-"""The default back end: BM25 in this process, through bm25s."""
+"""The default back end: BM25 in this process. bm25s weighs the terms, and SciPy adds them up."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Self
 
 import bm25s
 import numpy as np
+import torch
+from scipy import sparse
 
 from .retriever import Context, Excluded, Retriever
-from .terms import FIELD_WEIGHTS, field_of, query_of
+from .terms import FIELD_WEIGHTS, fields_of, query_of
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG on import
 
 _ANY = "*"  # a term that every case has, since bm25s cannot index an empty document
 # A word in more cases than this names no topic, and would only slow the search.
 _TOPIC_SHARE, _TOPIC_COUNT = 0.2, 100
+_SCORES_AT_ONCE = 2**18  # few enough to stay in the processor's cache
 
 
 class BM25Retriever(Retriever):
     name = "bm25"
-    scans_every_case = True
 
     def __init__(self, indexes: dict[str, bm25s.BM25]) -> None:
         self.indexes = indexes
+        self._rows: dict[str, dict[str, int]] = {}  # of each field's terms in `_weights`
+        blocks: list[sparse.csr_array] = []
+        for field, index in indexes.items():
+            first, saved = sum(block.shape[0] for block in blocks), index.scores
+            self._rows[field] = {term: first + row for term, row in index.vocab_dict.items()}
+            arrays = FIELD_WEIGHTS[field] * saved["data"], saved["indices"], saved["indptr"]
+            blocks.append(sparse.csr_array(arrays, (len(arrays[2]) - 1, saved["num_docs"])))
+        self._weights = sparse.vstack(blocks, "csr")  # [terms, cases]
 
     @classmethod
     def build(cls, contexts: Sequence[Context], encoder: str | None = None) -> Self:
-        return cls({field: _index(contexts, field) for field in FIELD_WEIGHTS})
+        # Numbered here because bm25s's own order changes from run to run.
+        numbers = {field: defaultdict(count(1).__next__, {_ANY: 0}) for field in FIELD_WEIGHTS}
+        documents: dict[str, list[list[int]]] = {field: [] for field in FIELD_WEIGHTS}
+        for context in contexts:
+            for field, terms in fields_of(context).items():
+                documents[field].append([0, *map(numbers[field].__getitem__, terms)])
+        _drop_common_terms(documents["topic"])
+        return cls({field: _index(documents.pop(field), dict(numbers[field])) for field in numbers})
+
+    def among(self, cases: Sequence[int]) -> Self:
+        """An index that searches only these cases, numbered afresh. It is not for saving."""
+        part = copy(self)
+        part._weights = self._weights[:, cases]
+        return part
 
     def search(
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
     ) -> list[list[int]]:
-        return [self._best(c, count, e) for c, e in zip(contexts, excluded, strict=True)]
+        queries = list(map(self._query, contexts))
+        size = max(1, _SCORES_AT_ONCE // self._weights.shape[1])
 
-    def _best(self, context: Context, count: int, excluded: Excluded) -> list[int]:
-        parts = [
-            FIELD_WEIGHTS[field] * self.indexes[field].get_scores_from_ids(ids)
-            for field, terms in query_of(context).items()
-            if (ids := self.indexes[field].get_tokens_ids(terms))
-        ]
-        if not parts:
-            return []
-        scores = sum(parts[1:], parts[0])
-        for cases in excluded:
-            scores[cases.start : cases.stop] = 0
-        place = max(0, len(scores) - count)
-        best = np.flatnonzero(scores >= max(np.partition(scores, place)[place], 1e-30))
-        return best[np.argsort(-scores[best], kind="stable")[:count]].tolist()
+        def best_from(start: int) -> list[list[int]]:
+            scores = self._scores(queries[start : start + size])
+            for row, ranges in zip(scores, excluded[start : start + size], strict=True):
+                for cases in ranges:
+                    row[cases.start : cases.stop] = 0
+            return _best(scores, count)
+
+        if len(queries) <= size:
+            return best_from(0)
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(chain.from_iterable(pool.map(best_from, range(0, len(queries), size))))
+
+    def _query(self, context: Context) -> list[int]:
+        rows = (map(self._rows[field].get, terms) for field, terms in query_of(context).items())
+        return list(filter(None, chain.from_iterable(rows)))  # row 0 is _ANY's
+
+    def _scores(self, queries: list[list[int]]) -> np.ndarray:
+        """[queries, cases]. Each query's rows are laid end to end, and `toarray` sums repeats."""
+        rows = self._weights[np.fromiter(chain.from_iterable(queries), np.int32)]
+        ends = rows.indptr[[0, *accumulate(map(len, queries))]]
+        shape = len(queries), rows.shape[1]
+        return sparse.csr_array((rows.data, rows.indices, ends), shape).toarray()
 
     def save(self, folder: Path) -> None:
         for field, index in self.indexes.items():
@@ -60,17 +94,27 @@ class BM25Retriever(Retriever):
         return cls({f: bm25s.BM25.load(folder / f, show_progress=False) for f in FIELD_WEIGHTS})
 
 
-def _index(contexts: Sequence[Context], field: str) -> bm25s.BM25:
-    numbers = {_ANY: 0}  # numbered here because bm25s's own order changes from run to run
-    documents = [
-        [0, *(numbers.setdefault(term, len(numbers)) for term in field_of(context, field))]
-        for context in contexts
-    ]
-    if field == "topic":
-        limit = max(_TOPIC_COUNT, _TOPIC_SHARE * len(documents))
-        common = {term for term, n in Counter(chain(*documents)).items() if term and n > limit}
-        for document in documents:
-            document[:] = [term for term in document if term not in common]
+def _best(scores: np.ndarray, count: int) -> list[list[int]]:
+    """The columns of each row's highest scores above 0. Of equals, the earlier comes first."""
+    # The weakest of the best of `count` groups sets a floor that few scores reach.
+    groups = min(scores.shape[1], 32 * count)
+    whole = scores[:, : scores.shape[1] // groups * groups]
+    peaks = np.sort(whole.reshape(len(scores), -1, groups).max(1))
+    floors = peaks[:, -min(count, groups), None].clip(min=1e-30)
+    rows, columns = np.divmod(np.flatnonzero(scores >= floors), scores.shape[1])
+    columns = columns[np.lexsort((-scores[rows, columns], rows))]
+    starts = rows.searchsorted(range(1, len(scores)))
+    return [row[:count].tolist() for row in np.split(columns, starts)]
+
+
+def _drop_common_terms(documents: list[list[int]]) -> None:
+    limit = max(_TOPIC_COUNT, _TOPIC_SHARE * len(documents))
+    common = {term for term, n in Counter(chain(*documents)).items() if term and n > limit}
+    for document in documents:
+        document[:] = [term for term in document if term not in common]
+
+
+def _index(documents: list[list[int]], numbers: dict[str, int]) -> bm25s.BM25:
     index = bm25s.BM25(csc_backend="scipy")
     index.index((documents or [[0]], numbers), create_empty_token=False, show_progress=False)
     return index

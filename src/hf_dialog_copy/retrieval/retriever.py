@@ -15,7 +15,6 @@ class Retriever(ABC):
     """A search back end. It numbers cases in the order of the contexts that it was built from."""
 
     name: ClassVar[str]
-    scans_every_case: ClassVar[bool] = False  # so a search costs more as the bank grows
 
     @classmethod
     @abstractmethod

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from ..progress import progress_bar
 from .retriever import Context, Excluded, Retriever
-from .terms import FIELD_WEIGHTS, field_of, query_of
+from .terms import FIELD_WEIGHTS, fields_of, query_of
 
 _PREFIX = "dialog-copy-v1-"  # raise the version when the terms or the mapping change
 _CASES_PER_REQUEST, _SEARCHES_PER_REQUEST = 2000, 64
@@ -108,7 +108,7 @@ class ServerRetriever(Retriever):
 
 
 def _creation(number: int, context: Context) -> tuple[dict[str, Any], dict[str, Any]]:
-    fields = {field: " ".join(field_of(context, field)) for field in FIELD_WEIGHTS}
+    fields = {field: " ".join(terms) for field, terms in fields_of(context).items()}
     return {"create": {"_id": str(number)}}, fields
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import chain
 
-from ..words import Blank, split_words
+from ..words import Blank, find_words
 from .retriever import CONTEXT_TURNS, Context
 
 # The latest turns say most about the next reply, and the earlier ones say what it is about.
@@ -22,17 +22,19 @@ def _term(word: str) -> str | None:
 
 @lru_cache(maxsize=4096)  # the cases of one dialogue share most of their turns
 def _terms(text: str) -> list[str]:
-    return [term for word in split_words(text) if (term := _term(word))][-_MAX_TERMS:]
+    return list(filter(None, map(_term, find_words(text[-_CHARACTERS_PER_TURN:]))))[-_MAX_TERMS:]
 
 
-def field_of(context: Context, field: str) -> list[str]:
+def fields_of(context: Context) -> dict[str, list[str]]:
     """No term holds a space."""
-    turns = {"latest": context[-1:], "previous": context[-2:-1], "topic": context[-CONTEXT_TURNS:]}
-    terms = chain.from_iterable(
-        _terms(t.content[-_CHARACTERS_PER_TURN:]) for t in turns[field][::-1]
-    )
-    return list(dict.fromkeys(terms) if field == "topic" else terms)[:_MAX_TERMS]
+    turns = [_terms(turn.content) for turn in context[-CONTEXT_TURNS:][::-1]]
+    latest, previous, *_ = *turns, [], []
+    topic = list(dict.fromkeys(chain.from_iterable(turns)))[:_MAX_TERMS]
+    return {"latest": latest, "previous": previous, "topic": topic}
 
 
 def query_of(context: Context) -> dict[str, list[str]]:
-    return {field: list(dict.fromkeys(field_of(context, field))) for field in FIELD_WEIGHTS}
+    return {
+        field: terms if field == "topic" else list(dict.fromkeys(terms))
+        for field, terms in fields_of(context).items()
+    }

@@ -19,8 +19,8 @@ from ..retrieval import CaseBank, Entry, indexer
 from ..tokenization import build_tokenizer
 from ..words import Blank, shape_of, split_words
 from .examples import Lesson
-from .lessons import lessons_of, own_ranges
-from .prepare import Prepared, hold_out, validation_lessons
+from .lessons import lessons_of, own_ranges, validation_lessons
+from .prepare import Prepared, hold_out
 from .settings import TrainSettings
 
 _REPEATS, _MAX_REPEATS = 3, 40  # of each new example; more where they are very few
@@ -63,7 +63,10 @@ def prepare_from(
     outdated = set(chain(*earlier_copies(old, dialogues)))
     kept = [dialogue for place, dialogue in enumerate(old.dialogues) if place not in outdated]
     redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
-    new = [admit(dialogue, redactor, config) for dialogue in dialogues]
+    new, held = (
+        [admit(dialogue, redactor.private_in(dialogue), config) for dialogue in part]
+        for part in (dialogues, held_out)
+    )
     bank = old.edited(outdated, [dialogue.entry for dialogue in new])
     if settings.retriever:
         index = indexer(settings.retriever, settings.encoder)
@@ -80,7 +83,7 @@ def prepare_from(
 
     say(f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words")
     lessons = _mixed_lessons(new, held_out, bank, settings.seed)
-    return Prepared(config, tokenizer, bank, lessons, validation_lessons(held_out, redactor, bank))
+    return Prepared(config, tokenizer, bank, lessons, validation_lessons(held, bank))
 
 
 def _mixed_lessons(

@@ -1,12 +1,14 @@
 """Muon (Jordan et al., 2024) for the hidden matrices, and AdamW for all else.
 
-`torch.optim.Muon` works in bfloat16, which most CPUs can only emulate, hundreds of times slower.
+`torch.optim.Muon` always works in bfloat16, which most CPUs can only emulate.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from ..precision import is_bfloat16_fast
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -19,10 +21,12 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
     matrix = matrix / matrix.norm().clamp(min=1e-7)
+    if is_bfloat16_fast(matrix.device.type):
+        matrix = matrix.bfloat16().contiguous()
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+    return matrix.float()
 
 
 class Muon(torch.optim.AdamW):

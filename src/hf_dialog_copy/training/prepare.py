@@ -2,32 +2,30 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from math import ceil
 
 from transformers import TokenizersBackend
 
 from ..acts import acts_in
-from ..admission import Admitted, admit, in_model_roles
+from ..admission import admit, in_model_roles
 from ..configuration import DialogConfig
 from ..copies import conversations, customers_in
 from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
 from ..errors import InputError
 from ..modeling import MODELS
-from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, shared_roles
-from ..progress import progress_bar
+from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, shared_roles
+from ..progress import say
 from ..retrieval import CaseBank, indexer
 from ..tokenization import build_tokenizer
+from .cache import digest, remembered
 from .examples import Lesson
-from .lessons import lessons_of
+from .lessons import all_lessons
 from .settings import TrainSettings
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 300
-# A search's cost grows with the bank, so a training example searches only a part this large.
-_MAX_CASES_SEARCHED = 100_000
 
 Group = list[Dialogue]  # the copies of one conversation
 
@@ -62,29 +60,35 @@ def prepare(
     if settings.num_cases is not None:
         chosen["num_cases"] = settings.num_cases
     roles = _roles(groups, reply_role, settings.privacy)
-    redactor = (Redactor if settings.privacy else NoRedactor)(groups, reply_role)
-    tokenizer = build_tokenizer(redactor.words[: settings.recipe.max_vocabulary])
-    config = config_class(
-        vocab_size=len(tokenizer),
-        roles=roles,
-        privacy=settings.privacy,
-        **chosen,
+    config = config_class(roles=roles, privacy=settings.privacy, **chosen)
+
+    everyone = [in_model_roles(d, reply_role, config) for d in chain(*groups, validation)]
+    key = [digest(chain(*groups, validation)), list(map(len, groups)), roles, settings.privacy]
+    words, private = remembered(key, lambda: _find_private(groups, everyone, config))
+    tokenizer = build_tokenizer(words[: settings.recipe.max_vocabulary])
+    config.vocab_size = len(tokenizer)
+    admitted = (
+        admit(dialogue, [[Span(*span) for span in turn] or () for turn in spans], config)
+        for dialogue, spans in zip(everyone, private, strict=True)
     )
+    train = [list(islice(admitted, len(group))) for group in groups]
+    held_out = list(admitted)
 
-    in_roles = partial(in_model_roles, reply_role=reply_role, config=config)
-    train = [[admit(in_roles(d), redactor, config) for d in group] for group in groups]
+    # Only BM25's results rest on nothing but the data. Other back ends should fail early.
+    is_cached = settings.retriever in (None, "bm25")
     index = indexer(settings.retriever or "bm25", settings.encoder)
-    bank = CaseBank([dialogue.entry for dialogue in chain(*train)], config, index)
-    lessons = list(progress_bar(_training_lessons(train, bank), "Preparing examples", len(bank)))
-    held_out = validation_lessons(list(map(in_roles, validation)), redactor, bank)
-    return Prepared(config, tokenizer, bank, lessons, held_out)
+    bank = CaseBank([dialogue.entry for dialogue in chain(*train)], config, index, lazily=is_cached)
+    lessons = all_lessons(train, held_out, bank, key if is_cached else None)
+    return Prepared(config, tokenizer, bank, lessons[: len(bank)], lessons[len(bank) :])
 
 
-def validation_lessons(
-    dialogues: Sequence[Dialogue], redactor: Redactor | NoRedactor, bank: CaseBank
-) -> list[Lesson]:
-    admitted = (admit(dialogue, redactor, bank.config) for dialogue in dialogues)
-    return list(lessons_of(zip(admitted, bank.own_cases(dialogues), strict=True), bank))
+def _find_private(
+    groups: list[Group], dialogues: list[Dialogue], config: DialogConfig
+) -> tuple[list[str], list[list[Sequence[Span]]]]:
+    """The public words of `groups`, and where `dialogues` have private ones."""
+    say("Finding the vocabulary" + " and private details" * config.privacy)
+    redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role)
+    return redactor.words, list(map(redactor.private_in, dialogues))
 
 
 def hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:
@@ -109,16 +113,3 @@ def _roles(groups: list[Group], reply_role: str, privacy: bool) -> list[str]:
     return list(
         dict.fromkeys([reply_role, *(others or [ASSISTANT if reply_role == USER else USER])])
     )
-
-
-def _training_lessons(groups: list[list[Admitted]], bank: CaseBank) -> Iterator[Lesson]:
-    is_costly = bank.config.num_cases and bank.retriever.scans_every_case
-    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if is_costly else 1
-    for part in (groups[offset::parts] for offset in range(parts)):
-        dialogues = list(chain(*part))
-        searched = bank if parts == 1 else CaseBank([d.entry for d in dialogues], bank.config)
-        own: list[list[range]] = []
-        for group in part:
-            first, last = searched.ranges[len(own)], searched.ranges[len(own) + len(group) - 1]
-            own += [[range(first.start, last.stop)]] * len(group)
-        yield from lessons_of(zip(dialogues, own, strict=True), searched)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict, replace
-from hashlib import sha256
 from pathlib import Path
 
 import torch
@@ -13,6 +12,7 @@ from ..errors import InputError
 from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.folder import staged
 from ..progress import say
+from .cache import digest
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
 from .initial_words import initial_vectors, start_from
@@ -129,9 +129,4 @@ def _read(
 
 
 def _digest(corpus: Corpus | None) -> str | None:
-    if corpus is None:
-        return None
-    digest = sha256(corpus.reply_role.encode())
-    for dialogue in corpus.dialogues:
-        digest.update(repr(dialogue).encode())
-    return digest.hexdigest()
+    return digest([corpus.reply_role, *corpus.dialogues]) if corpus else None
