@@ -82,10 +82,11 @@ def test_static_attention_is_the_product_of_the_two_levels():
         layer.turn_query.bias.fill_(1)
     memory = Memory(
         ids=torch.tensor([[7, 8, 9, 0]]),
+        padding=torch.tensor([[[0, 0, 0, -1e9]]]),
         words=torch.tensor([[[1.0], [2.0], [4.0], [99.0]]]),
         turns=torch.tensor([[[0.75], [0.25]]]).log(),
-        word_turn=torch.tensor([[0, 0, 1, 0]]),
-        static_log_attention=torch.tensor([[0.2, 0.8, 1.0, 1.0]]).log(),
+        word_turn=torch.tensor([[[0, 0, 1, 0]]]),
+        static_log_attention=torch.tensor([[[0.2, 0.8, 1.0, 1.0]]]).log(),
     )
     found = layer(torch.zeros(1, 1, 1), memory, cues=None)
     assert found.log_attention.exp().flatten().tolist() == pytest.approx([0.15, 0.6, 0.25, 0])
@@ -93,7 +94,8 @@ def test_static_attention_is_the_product_of_the_two_levels():
 
 
 def test_copy_cues_mark_what_follows_and_what_repeats():
-    follows, repeats, two = copy_cues(torch.tensor([[5, 6, 7, 5]]), torch.tensor([[5, 6]]), steps=2)
+    ids, written = torch.tensor([[[5, 6, 7, 5, 9]]]), torch.tensor([[5, 6]])
+    follows, repeats, two = copy_cues(ids, written, torch.zeros(1, 1, 3, 5))[..., :4].unbind(2)
     assert follows.tolist() == [[[0, 1, 0, 0], [0, 0, 1, 0]]]
     assert two.tolist() == [[[0, 0, 0, 0], [0, 0, 1, 0]]]
     assert repeats.tolist() == [[[1, 0, 0, 1], [1, 1, 0, 1]]]

@@ -3,10 +3,12 @@
 import pytest
 import torch
 from conftest import assistant, user
+from torch.utils._pytree import tree_map_only
 from transformers import TextIteratorStreamer, pipeline
 
 from hf_dialog_copy import Turn
 from hf_dialog_copy.batching import IGNORED, encode_row
+from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.tokenization import SAYS_ID
 
 CHATS = [
@@ -96,7 +98,7 @@ def test_stepwise_scores_equal_teacher_forced_ones(any_model, decoding):
         for token in new_ids
         if token not in spelled[1:]
     ]
-    start = model.start([row], torch.tensor([IGNORED]), varied=False)
+    start = model.start([row], torch.tensor([IGNORED]), dice=None)
     logits = model(torch.tensor([[SAYS_ID, *words[:-1]]]), cache=start).logits[0]
     forced = logits[range(len(words)), words]
     assert len(words) > 1
@@ -109,3 +111,44 @@ def test_no_sample_shows_a_marker_or_broken_text(any_model):
     text = " ".join(any_model.reply(CHATS, **wild))
     assert "shipped" in text
     assert not any(bad in text for bad in ("\ufffd", "<", "omitted"))
+
+
+@pytest.mark.parametrize("interval", [1, 8])
+def test_the_plain_loop_equals_the_stock_one_as_replies_end(pipe, interval, monkeypatch):
+    monkeypatch.setattr("hf_dialog_copy.generation.loop._check_interval", lambda ids: interval)
+    chats = [chat["messages"][: 1 + 2 * (n % 2)] for n, chat in enumerate(sample_chats(24, seed=5))]
+    plain = pipe.model.generate(**prompts(pipe.model, chats))
+    stock = pipe.model.generate(**prompts(pipe.model, chats), return_dict_in_generate=True)
+    assert torch.equal(plain, stock.sequences)
+    assert len(set((plain[:, -40:] != 0).sum(1).tolist())) > 3
+
+
+def test_an_option_that_the_plain_loop_lacks_is_still_honoured(any_model):
+    [usual] = any_model.reply(CHATS[:1])
+    any_model.generation_config.no_repeat_ngram_size = 1
+    assert any_model.reply(CHATS[:1]) != [usual]
+
+
+def test_a_step_never_waits_for_the_device(any_model):
+    """Tensors on the meta device have no values, so a step that read one would fail."""
+    model = any_model
+    state = model.begin(
+        [encode_row([Turn("user", "QX-1")], [], model.vocabulary, model.config)], [None]
+    )
+    for name, value in vars(state).items():
+        setattr(state, name, tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), value))
+    with torch.no_grad():
+        assert model.to("meta")(
+            torch.tensor([[SAYS_ID]], device="meta"), cache=state
+        ).logits.is_meta
+
+
+@pytest.mark.parametrize("decoding", DECODINGS)
+def test_generation_runs_in_bfloat16(any_model, decoding):
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = any_model.generate(**prompts(any_model, CHATS), **WITH_SCORES, **decoding)
+    exact = any_model.generate(**prompts(any_model, CHATS), **WITH_SCORES, **decoding)
+    assert rough.scores[0].dtype == torch.float32
+    assert rough.scores[0].exp().amax(1).tolist() == pytest.approx(
+        exact.scores[0].exp().amax(1).tolist(), abs=0.05
+    )

@@ -59,6 +59,7 @@ def test_a_folder_holds_no_pickle_and_no_path(trained):
         ".npy",
         ".jinja",
         ".md",
+        ".png",
         ".py",
     }
     assert not any(str(trained.parent).encode() in data for data in files.values())

@@ -7,6 +7,7 @@ from .dialogue import Dialogue, Example, Turn
 from .errors import InputError
 from .modeling import MODELS, CCNModel, HRGModel
 from .retrieval import CaseBank
+from .suggestions import suggest
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "HRGModel",
     "InputError",
     "Turn",
+    "suggest",
 ]
 
 for _name, _model in MODELS.items():

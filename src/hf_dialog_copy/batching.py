@@ -1,8 +1,8 @@
 """Conversations and cases as tensors, the same way in training and in generation."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
 
@@ -12,11 +12,10 @@ from torch import Tensor
 
 from .configuration import DialogConfig
 from .dialogue import Turn
+from .reading import words_read
 from .tokenization import END_ID, PAD_ID, ExtendedVocabulary
-from .words import Blank, split_words
 
 IGNORED = -100  # the label of a position that adds no loss
-_AMPLE_WORD_LENGTH = 50  # characters: text beyond this many for each word read is not even split
 
 
 class EncodedTurn(NamedTuple):
@@ -33,6 +32,10 @@ class Row(NamedTuple):
     context: Passage
     cases: list[Passage]
     vocabulary: ExtendedVocabulary
+
+    def dice(self) -> torch.Generator:
+        """Random numbers that are always the same for this conversation."""
+        return torch.Generator().manual_seed(zlib.crc32(repr(self.context).encode()))
 
 
 @dataclass
@@ -88,17 +91,6 @@ def padded(rows: Sequence[Sequence[int]], value: int = PAD_ID) -> Tensor:
     return torch.from_numpy(table)
 
 
-@lru_cache(maxsize=1024)  # the examples of one dialogue share most of their turns
-def _words_read(text: str, limit: int) -> list[str]:
-    reach = limit * _AMPLE_WORD_LENGTH
-    if len(text) > 2 * reach:
-        text = f"{text[:reach]} {text[-reach:]}"
-    words = [word for word in split_words(text) if word.strip() != Blank.OMITTED.strip()]
-    if len(words) > limit:
-        words[limit // 2 : len(words) - limit // 2] = []
-    return words
-
-
 def encode_row(
     context: Sequence[Turn],
     cases: Sequence[Sequence[Turn]],
@@ -106,21 +98,16 @@ def encode_row(
     config: DialogConfig,
 ) -> Row:
     extended = ExtendedVocabulary(vocabulary)
+    roles, words, case_turns = config.roles, config.max_turn_words, config.case_turns + 1
 
-    def encode(turns: Sequence[Turn], limit: int) -> Passage:
+    def encode(turns: Sequence[Turn]) -> Passage:
         return [
-            EncodedTurn(
-                config.roles.index(turn.role),
-                (*extended.encode(_words_read(turn.content, config.max_turn_words)), END_ID),
-            )
-            for turn in turns[-limit:]
+            EncodedTurn(roles.index(role), (*extended.encode(words_read(text, words)), END_ID))
+            for role, text, _ in turns
         ]
 
-    return Row(
-        encode(context, config.max_turns),
-        [encode(case, config.case_turns + 1) for case in cases],
-        extended,
-    )
+    read = encode(context[-config.max_turns :])
+    return Row(read, [encode(case[-case_turns:]) for case in cases], extended)
 
 
 def contexts_of(rows: Sequence[Row]) -> Passages:

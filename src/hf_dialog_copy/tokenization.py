@@ -5,6 +5,7 @@ whole. A model shares its ids for known words, and gives each unknown word one e
 """
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import TokenizersBackend
@@ -102,3 +103,8 @@ class ExtendedVocabulary:
             return [word_id]
         # Only a decoding forced past every possible word reaches an id of another row's.
         return next((spell(word) for word, known in self.unknown.items() if known == word_id), [])
+
+    def decode(self, ids: Sequence[int], tokenizer: TokenizersBackend) -> list[str]:
+        """The reverse of `encode`."""
+        unknown = {word_id: word for word, word_id in self.unknown.items()}
+        return [unknown.get(i) or cast(str, tokenizer.convert_ids_to_tokens(i)) for i in ids]

@@ -10,7 +10,7 @@ import transformers
 
 from .. import __version__
 from ..errors import InputError
-from . import cases, convert, evaluate, reply, sample, train
+from . import cases, convert, evaluate, reply, sample, train, web
 
 _COMMANDS = {
     "train": train,
@@ -18,6 +18,7 @@ _COMMANDS = {
     "evaluate": evaluate,
     "convert": convert,
     "cases": cases,
+    "web": web,
     "sample": sample,
 }
 _INTERRUPTED = 130

@@ -2,18 +2,48 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import Any
 
 from ..modeling import load_model
-from .flags import add_turn_arguments, chat_in
+from ..suggestions import Suggestions, suggest
+from .explanation import show_explanation
+from .flags import add_turn_arguments, chat_in, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a model folder or Hub id")
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="a model folder or Hub id")
     add_turn_arguments(parser)
-    parser.add_argument("--act", help="the dialogue act to perform (hrg; default: its own choice)")
-    parser.add_argument("--json", action="store_true", help='print {"reply": ...}')
+    add("--act", help="the dialogue act to perform (default: the model's own choice)")
+    add("--suggestions", type=positive(int), metavar="N", help="N replies, each with a confidence")
+    add("--explain", action="store_true", help="show where each word came from")
+    add("--json", action="store_true", help='print {"reply": ...}')
 
 
 def run(args: Namespace) -> None:
-    [reply] = load_model(args.folder).reply([chat_in(args)], dialog_act=args.act)
-    print(json.dumps({"reply": reply}, ensure_ascii=False) if args.json else reply)
+    model, chat = load_model(args.folder), chat_in(args)
+    if not (args.suggestions or args.explain):
+        [reply] = model.reply([chat], dialog_act=args.act)
+        print(json.dumps({"reply": reply}, ensure_ascii=False) if args.json else reply)
+        return
+    found = suggest(model, chat, args.suggestions or 1, args.act)
+    if args.json:
+        print(json.dumps(_as_json(found, args), ensure_ascii=False))
+    elif args.explain:
+        show_explanation(found)
+    else:
+        for suggestion in found.suggestions:
+            print(f"{suggestion.confidence:.2f}", *suggestion.reply.splitlines(), sep="  ")
+
+
+def _as_json(found: Suggestions, args: Namespace) -> dict[str, Any]:
+    record = asdict(found)
+    if not args.explain:
+        del record["cases"]
+        for suggestion in record["suggestions"]:
+            del suggestion["words"]
+    first = record["suggestions"][0]
+    if not args.suggestions:
+        del record["suggestions"]
+    return first | record

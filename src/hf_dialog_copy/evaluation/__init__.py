@@ -1,5 +1,5 @@
 from .act_accuracy import ActAccuracy, ActJudge
-from .drafting import Draft, draft_replies
+from .drafting import Draft, draft_replies, drafts_for
 from .embedding import EmbeddingSimilarity, learn_vectors, vectors_for
 from .scoring import report, score
 from .tables import as_text
@@ -15,6 +15,7 @@ __all__ = [
     "Rouge",
     "as_text",
     "draft_replies",
+    "drafts_for",
     "learn_vectors",
     "report",
     "score",

@@ -1,6 +1,6 @@
 """A model's replies to a corpus, beside the nearest past reply, which needs no training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ import torch
 
 from ..admission import in_model_roles
 from ..dataset_scripts import Corpus
-from ..dialogue import Example, examples_of
+from ..dialogue import Dialogue, Example, examples_of
 from ..generation import as_chat
 from ..modeling import DialogModel, HRGModel
 from ..progress import progress_bar
@@ -29,8 +29,15 @@ class Draft:
 
 def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[Draft]:
     """A draft for every example, in order. None gets a case from its own dialogue."""
-    config, role = model.config, corpus.require_examples().reply_role
-    dialogues = [in_model_roles(dialogue, role, config) for dialogue in corpus.dialogues]
+    role = corpus.require_examples().reply_role
+    return drafts_for(
+        model, [in_model_roles(d, role, model.config) for d in corpus.dialogues], samples
+    )
+
+
+def drafts_for(model: DialogModel, dialogues: Sequence[Dialogue], samples: int = 1) -> list[Draft]:
+    """`draft_replies` for dialogues that are in the model's own roles."""
+    config = model.config
     examples = [
         (example, own)
         for dialogue, own in zip(dialogues, model.case_bank.own_cases(dialogues), strict=True)
@@ -51,11 +58,10 @@ def _drafts(
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
     chats, own = [as_chat(context, config) for context in contexts], [own for _, own in batch]
-    nearest = [row[0].reply.content if row else "" for row in bank.matches(contexts, 1, own)]
-    cases = [
-        [as_chat(case.turns(config.case_turns), config) for case in row]
-        for row in bank.search(contexts, config.num_cases, own)
-    ]
+    found = bank.search(contexts, config.num_cases, own)
+    best = found if config.num_cases and not bank.reranker else bank.matches(contexts, 1, own)
+    nearest = [row[0].reply.content if row else "" for row in best]
+    cases = [[as_chat(case.turns(config.case_turns), config) for case in row] for row in found]
     acts = [example.reply.act if example.reply.act in config.acts else None for example, _ in batch]
 
     options: dict[str, Any] = {"cases": cases, "dialog_act": acts}

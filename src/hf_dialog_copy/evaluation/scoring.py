@@ -28,13 +28,11 @@ def report(model: DialogModel, drafts: Sequence[Draft], vectors: Vectors | None 
     judge = ActJudge(case.reply for case in cases) if can_judge else None
     known = TrainingPairs(cases)
     unseen = [draft for draft in drafts if draft.example not in known]
-    return _rounded(
-        _scores(drafts, judge, vectors)
-        | {
-            "seen_in_training": 100 * (1 - len(unseen) / len(drafts)),
-            "unseen": _scores(unseen, judge, vectors) if unseen else None,
-        }
-    )
+    scores = unseen_scores = _scores(drafts, judge, vectors)
+    if len(unseen) < len(drafts):
+        unseen_scores = _scores(unseen, judge, vectors) if unseen else {}
+    seen = 100 * (1 - len(unseen) / len(drafts))
+    return _rounded(scores | {"seen_in_training": seen, "unseen": unseen_scores or None})
 
 
 def _scores(drafts: Sequence[Draft], judge: ActJudge | None, vectors: Vectors | None) -> Scores:

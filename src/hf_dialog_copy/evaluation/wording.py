@@ -28,14 +28,21 @@ class _WordsAndCharacters(Tokenizer):
         return terms_of(text)
 
 
+_ROUGE_KINDS = ["rouge1", "rougeL"]
+_SCORER = RougeScorer(_ROUGE_KINDS, tokenizer=_WordsAndCharacters())
+
+
+def rouge(prediction: str, reference: str) -> dict[str, float]:
+    scores = _SCORER.score(reference, prediction)
+    return {kind: 100 * scores[kind].fmeasure for kind in _ROUGE_KINDS}
+
+
 class Rouge(Metric):
     """Mean ROUGE-1 and ROUGE-L F1, without stemming, over words or Chinese characters."""
 
     def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
-        kinds = ["rouge1", "rougeL"]
-        scorer = RougeScorer(kinds, tokenizer=_WordsAndCharacters())
-        scores = list(map(scorer.score, references, predictions))
-        return {kind: 100 * fmean(score[kind].fmeasure for score in scores) for kind in kinds}
+        scores = list(map(rouge, predictions, references))
+        return {kind: fmean(score[kind] for score in scores) for kind in _ROUGE_KINDS}
 
 
 class Distinct(Metric):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 from transformers import GenerationConfig, GenerationMixin, TokenizersBackend
 
 from ..acts import Acts, act_numbers
@@ -12,10 +12,11 @@ from ..batching import IGNORED, Row, encode_row, padded
 from ..configuration import DialogConfig
 from ..dialogue import Turn
 from ..errors import InputError
+from ..precision import generation_precision
 from ..retrieval import CaseBank
 from ..tokenization import MAX_PROMPT_MESSAGES, PAD_ID, SAYS_ID
 from ..words import split_words
-from .greedy import decode_greedily, is_plain_greedy
+from .loop import decode, is_plain_greedy
 from .prompt import Chat, Prompt, read_chat, read_prompt
 from .spelling import Speller, SpellingStreamer, spell_replies, spell_scores
 from .state import DecoderState
@@ -27,14 +28,21 @@ class DialogGenerationMixin(GenerationMixin):
     vocabulary: dict[str, int]
     case_bank: CaseBank
 
-    def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> DecoderState:
+    def start(self, rows: Sequence[Row], acts: Tensor, dice: Generator | None) -> DecoderState:
         """The decoder's state before the first word.
 
         Args:
             acts: [B] places in `config.acts`, or -100 where none was asked for.
-            varied: Whether a latent variable is drawn afresh, and not fixed by the conversation.
+            dice: What draws a latent variable. Without them the conversation fixes it.
         """
         raise NotImplementedError
+
+    @torch.inference_mode()
+    def begin(
+        self: Any, rows: Sequence[Row], acts: Sequence[int | None], dice: Generator | None = None
+    ) -> DecoderState:
+        numbers = [IGNORED if act is None else act for act in acts]
+        return self.start(rows, torch.tensor(numbers, device=self.device), dice)
 
     @torch.no_grad()
     def generate(
@@ -83,20 +91,21 @@ class DialogGenerationMixin(GenerationMixin):
         if self.config.has_latent:  # each reply is then a search of its own, from its own draw
             prompts, rows, acts = (_each(prompts, count), _each(rows, count), _each(acts, count))
             kwargs["num_return_sequences"] = 1
-        numbers = torch.tensor([IGNORED if a is None else a for a in acts], device=self.device)
-        start = self.start(rows, numbers, varied=count > 1 or bool(options.get("do_sample")))
-        first_ids, start = self._begin(prompts, rows, start)
-        if streamer is None and is_plain_greedy(options):
-            output = decode_greedily(self, first_ids, start, options["max_new_tokens"])
-            return _spelled_out(output, inputs, spellers)
-        output = super().generate(
-            first_ids,
-            generation_config,
-            start=start,
-            start_rows=torch.arange(len(rows), device=self.device),  # repeated for each beam
-            streamer=streamer and SpellingStreamer(streamer, inputs, spellers),
-            **kwargs,
-        )
+        varied = count > 1 or options.get("do_sample")
+        with generation_precision(self.device):
+            start = self.begin(rows, acts, torch.default_generator if varied else None)
+            first_ids, start = self._after_begun(prompts, rows, start)
+            if streamer is None and is_plain_greedy(options):
+                output = decode(self, first_ids, start, options["max_new_tokens"])
+            else:
+                output = super().generate(
+                    first_ids,
+                    generation_config,
+                    start=start,
+                    start_rows=torch.arange(len(rows), device=self.device),  # one for each beam
+                    streamer=streamer and SpellingStreamer(streamer, inputs, spellers),
+                    **kwargs,
+                )
         return _spelled_out(output, inputs, spellers)
 
     def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
@@ -123,7 +132,7 @@ class DialogGenerationMixin(GenerationMixin):
             raise InputError(f"Got {len(given)} lists of cases for {len(prompts)} conversations.")
         return [[read_chat(chat, config) for chat in row] for row in given]
 
-    def _begin(
+    def _after_begun(
         self: Any, prompts: list[Prompt], rows: list[Row], state: DecoderState
     ) -> tuple[Tensor, DecoderState]:
         """The decoder's next input [B, 1], and its state after any reply already begun."""

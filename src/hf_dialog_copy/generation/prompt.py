@@ -41,7 +41,7 @@ def read_prompt(ids: list[int], tokenizer: TokenizersBackend, config: DialogConf
         for found in re.finditer("<x:(x)?", layout)
     ]
     is_open = not layout.endswith(">")
-    if is_open and _role_of(messages[-1]["role"], config) == config.reply_role:
+    if is_open and role_of(messages[-1]["role"], config) == config.reply_role:
         return Prompt(read_chat(messages[:-1], config), messages[-1]["content"])
     return Prompt(read_chat(messages, config))
 
@@ -51,14 +51,14 @@ def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
     if any(len(message["content"]) > MAX_MESSAGE_CHARACTERS for message in messages):
         raise InputError(f"A message is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
     turns = join_runs(
-        Turn(_role_of(message["role"], config), message["content"].strip())
+        Turn(role_of(message["role"], config), message["content"].strip())
         for message in messages
         if message["role"] not in INSTRUCTION_ROLES
     )
     return turns or [Turn(config.other_role, "")]
 
 
-def _role_of(name: str, config: DialogConfig) -> str:
+def role_of(name: str, config: DialogConfig) -> str:
     chat_roles = {ASSISTANT: config.reply_role, USER: config.other_role}
     if name in chat_roles:
         return chat_roles[name]

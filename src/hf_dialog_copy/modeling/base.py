@@ -2,6 +2,8 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +18,16 @@ from ..generation import DecoderState, DialogGenerationMixin
 from ..retrieval import CaseBank
 from ..retrieval.storage import BANK_FOLDER, load_bank, save_bank
 from ..words import Shape
-from .folder import damage_named, locate_bank, staged, write_remote_stub
+from .cross_copy import Mixture
+from .folder import (
+    damage_named,
+    has_other_readme,
+    locate_bank,
+    read_card,
+    staged,
+    write_remote_stub,
+)
+from .hub import upload
 
 _HUB_OPTIONS = (
     "cache_dir",
@@ -27,6 +38,7 @@ _HUB_OPTIONS = (
     "subfolder",
     "token",
 )
+_PUSH_OPTIONS = signature(upload).parameters.keys() - {"save"}
 
 
 @dataclass
@@ -34,6 +46,7 @@ class DialogOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None  # log-probabilities over the extended vocabulary
     cache: DecoderState | None = None
+    mixture: Mixture | None = None  # of generating and copying, where the model copies
     terms: dict[str, Tensor] | None = None  # the parts of the loss, where it has several
 
 
@@ -47,6 +60,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
+        self.card_files: dict[str, bytes] = {}
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
@@ -113,6 +127,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             bank = load_bank(locate_bank(name, hub), model.config, retriever)
         with damage_named(name, "tokenizer"):
             model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
+        model.card_files = read_card(name, hub)
         return (model, info) if wants_info else model
 
     def save_pretrained(  # type: ignore[override]
@@ -127,17 +142,28 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             return
         if not hasattr(self, "tokenizer"):
             raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
-        with staged(Path(save_directory)) as folder:
-            super().save_pretrained(folder, **kwargs)
+        target, saving = Path(save_directory), {k: kwargs[k] for k in kwargs.keys() - _PUSH_OPTIONS}
+        card_files = {} if has_other_readme(target) else self.card_files
+        with staged(target) as folder:
+            super().save_pretrained(folder, **saving)
             write_remote_stub(folder, self)
             self.tokenizer.save_pretrained(folder)
             save_bank(self.case_bank, folder / BANK_FOLDER)
+            for name, content in card_files.items():
+                (folder / name).write_bytes(content)
         if push_to_hub:
-            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
+            pushing = {key: kwargs[key] for key in kwargs.keys() & _PUSH_OPTIONS}
+            self.push_to_hub(**{"repo_id": target.resolve().name} | pushing)
 
-    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **kwargs: Any) -> Any:
-        """A new repository is private by default: the case bank holds transcript text."""
-        return super().push_to_hub(repo_id, private=private, **kwargs)
+    def push_to_hub(
+        self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any
+    ) -> Any:
+        """Upload the whole model, with the stock method's `options` and a `subfolder`.
+
+        A new repository is private unless `private=False`: the case bank holds transcript text.
+        """
+        save = partial(self.save_pretrained, max_shard_size=max_shard_size)
+        return upload(save, repo_id, **options)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:

@@ -96,7 +96,7 @@ class CCNModel(DialogModel):
             width=max(self.config.vocab_size, int(ids.max()) + 1),
         )
 
-    def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> CCNState:
+    def start(self, rows: Sequence[Row], acts: Tensor, dice: torch.Generator | None) -> CCNState:
         device = self.device
         state = self.encode(**{name: s.to(device) for name, s in sources_of(rows).items()})
         return replace(state, width=max(len(row.vocabulary) for row in rows))
@@ -179,9 +179,9 @@ class CCNModel(DialogModel):
         readings = [Reading(*(part.flatten(0, 1) for part in reading)) for reading in readings]
         features = self.features(states, readings[0])
         generated = self.generator.log_probs(features, self.embedding.weight)
-        logits = self.cross_copy(states, readings).log_probs(generated, cache.width)
-        logits = logits.unflatten(0, input_ids.shape)
-        return DialogOutput(logits=logits, cache=cache)
+        mixture = self.cross_copy(states, readings)
+        logits = mixture.log_probs(generated, cache.width).unflatten(0, input_ids.shape)
+        return DialogOutput(logits=logits, cache=cache, mixture=mixture)
 
     def loss(self, ids: Tensor, labels: Tensor, copy_only: Tensor, state: CCNState) -> Tensor:
         """Eq. 11, with the negative log-likelihood as a mean over words."""

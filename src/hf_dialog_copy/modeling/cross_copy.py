@@ -27,11 +27,12 @@ class Mixture(NamedTuple):
 
     def log_prob(self, generated: Tensor, targets: Tensor) -> Tensor:
         """log v_f [M] at `targets` alone, from log v_w [M] at them."""
-        parts = [generated]
-        for source in self.sources:
-            elsewhere = source.ids != targets[:, None]
-            parts.append(source.log_attention.masked_fill(elsewhere, NEVER).logsumexp(-1))
+        parts = [generated, *(places.logsumexp(-1) for places in self.attention_on(targets))]
         return (torch.stack(parts, -1) + self.log_shares).logsumexp(-1)
+
+    def attention_on(self, words: Tensor) -> list[Tensor]:
+        """Each source's log attention [M, N], at the places alone that hold `words` [M]."""
+        return [s.log_attention.masked_fill(s.ids != words[:, None], NEVER) for s in self.sources]
 
 
 class CrossCopy(nn.Module):

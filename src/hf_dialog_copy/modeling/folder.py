@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ from ..errors import failure_named
 from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest, sweep
 
 SCRATCH_PREFIX = ".saving-"
+CARD, CURVES = "README.md", "training.png"
 _STUB_MODULE = "dialog_copy"
 _STUB = """\
 try:
@@ -53,6 +54,21 @@ def locate_bank(name: str | os.PathLike[str], hub: dict[str, Any]) -> Path:
     folder = Path(fetch([MANIFEST])[0]).parent
     fetch(read_manifest(folder)["files"])
     return folder
+
+
+def read_card(name: str | os.PathLike[str], hub: dict[str, Any]) -> dict[str, bytes]:
+    """The model card and its picture, where the model has them."""
+    files = {}
+    for file in (CARD, CURVES):
+        with suppress(OSError):
+            [path] = cached_files(name, [file], **hub) or []
+            files[file] = Path(path).read_bytes()
+    return files
+
+
+def has_other_readme(folder: Path) -> bool:
+    """Whether it holds a README that is not a model card of ours."""
+    return (folder / CARD).exists() and b"\n- hf_dialog_copy" not in (folder / CARD).read_bytes()
 
 
 def write_remote_stub(folder: Path, model: PreTrainedModel) -> None:

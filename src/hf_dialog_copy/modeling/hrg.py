@@ -1,6 +1,5 @@
 """Hierarchical Response Generation (Zhang and Zhang, 2019). docs/hrg.md maps its equations here."""
 
-import zlib
 from collections.abc import Sequence
 
 import torch
@@ -49,21 +48,19 @@ class HRGModel(DialogModel):
         context = self._read([encode_row(t, [], self.vocabulary, self.config) for t in turns])
         return [self.config.acts[act] for act in self.act_predictor(context.latest).argmax(-1)]
 
-    def start(self, rows: Sequence[Row], acts: Tensor, varied: bool) -> HRGState:
+    def start(self, rows: Sequence[Row], acts: Tensor, dice: torch.Generator | None) -> HRGState:
         context = self._read(rows)
         acts = acts.where(acts != IGNORED, self.act_predictor(context.latest).argmax(-1))
-        noise = torch.stack([self._noise(row, varied) for row in rows]).to(self.device)
+        noise = torch.stack([self._noise(row, dice) for row in rows]).to(self.device)
         z = self.prior(context.latest).at(noise)
         return self._start_from(context, self._logits_of(acts), z)
 
     def _read(self, rows: Sequence[Row]) -> EncodedContext:
         return self.encode(contexts_of(rows).to(self.device))
 
-    def _noise(self, row: Row, varied: bool) -> Tensor:
+    def _noise(self, row: Row, dice: torch.Generator | None) -> Tensor:
         """Unless replies are to vary, the conversation seeds z, and so has just one reply."""
-        seed = zlib.crc32(repr(row.context).encode())
-        generator = None if varied else torch.Generator().manual_seed(seed)
-        return torch.randn(self.config.latent_size, generator=generator)
+        return torch.randn(self.config.latent_size, generator=dice or row.dice())
 
     def _logits_of(self, acts: Tensor) -> Tensor:
         return act_logits(acts, len(self.config.acts), self.config.act_epsilon)

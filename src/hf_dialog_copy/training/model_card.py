@@ -1,14 +1,28 @@
-from huggingface_hub import ModelCardData
-from transformers import TrainerState
+"""The model card that training writes. It holds figures only, and no text of the data."""
 
+import random
+from collections.abc import Iterator
+
+from huggingface_hub import EvalResult, ModelCardData
+
+from ..dialogue import Dialogue, examples_of
+from ..evaluation import drafts_for, report
+from ..evaluation.scoring import Scores
+from ..modeling import DialogModel
+from ..modeling.folder import CARD, CURVES
+from .curves import curves
 from .prepare import Prepared
 from .settings import TrainSettings
+from .trainer import DialogTrainer
 
+_REPLIES_SCORED = 500
+_METRICS = {"bleu": "BLEU", "rouge1": "ROUGE-1", "rougeL": "ROUGE-L"}
 _PRIVACY = {
     True: (
         "Privacy was **on**. Words and details found in only a few conversations were kept out of "
         "the vocabulary and blanked in the case bank. Where a reply needs one, it shows a blank "
-        "such as `[phone]`. The rest of the transcripts' wording is in `cases/`."
+        "such as `[phone]`. The rest of the transcripts' wording is in `cases/`, so this is not "
+        "anonymisation."
     ),
     False: (
         "Privacy was **off** (`--no-privacy`). `cases/` holds the transcripts word for word, and a "
@@ -17,11 +31,49 @@ _PRIVACY = {
 }
 
 
-def model_card(data: Prepared, settings: TrainSettings, state: TrainerState) -> str:
+def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) -> dict[str, bytes]:
+    text = _card(data, settings, trainer, _validation_scores(trainer.model, data))
+    return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
+
+
+def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
+    reranker, data.bank.reranker = data.bank.reranker, None  # it can take seconds for each reply
+    try:
+        return report(model.eval(), drafts_for(model, list(_some_validation(data))))
+    finally:
+        data.bank.reranker = reranker
+
+
+def _some_validation(data: Prepared) -> Iterator[Dialogue]:
+    dialogues = list({id(x.example.dialogue): x.example.dialogue for x in data.validation}.values())
+    wanted = _REPLIES_SCORED
+    for dialogue in random.Random(0).sample(dialogues, len(dialogues)):
+        if wanted > 0:
+            yield dialogue
+            wanted -= sum(1 for _ in examples_of(dialogue, data.config.reply_role))
+
+
+def _card(data: Prepared, settings: TrainSettings, trainer: DialogTrainer, scores: Scores) -> str:
+    config, recipe, state = data.config, settings.recipe, trainer.state
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-generation",
         tags=["hf_dialog_copy", settings.kind, "conversational"],
+        model_name=settings.kind,
+        eval_results=[
+            EvalResult(
+                "text-generation",
+                "private",
+                "Validation dialogues",
+                key,
+                scores[key],
+                metric_name=name,
+            )
+            for key, name in _METRICS.items()
+        ],
+    )
+    own, nearest = (
+        " | ".join(f"{row[key]:.1f}" for key in _METRICS) for row in (scores, scores["baseline"])
     )
     return f"""\
 ---
@@ -30,29 +82,70 @@ def model_card(data: Prepared, settings: TrainSettings, state: TrainerState) -> 
 
 # {settings.kind.upper()} reply model
 
-Drafts the next reply in a conversation, for a person to check before it is sent.
+Drafts the next reply in a conversation, for a person to check before it is sent. It needs the
+`hf_dialog_copy` package: run `pip install .` in a clone of its repository.
 
 ```python
 import hf_dialog_copy
 from transformers import pipeline
 
-pipe = pipeline("text-generation", model=".")  # this folder, or its Hub id
+pipe = pipeline("text-generation", model=".")
 print(pipe("Hello", return_full_text=False)[0]["generated_text"])
 ```
 
-## Privacy
+## Scores
 
-{_PRIVACY[settings.privacy]}
+Greedy replies to {scores["replies"]:,} validation examples, of which \
+{scores["seen_in_training"]:.0f}% also occur in training.
+Validation chose the checkpoint, so expect a little less on new conversations.
 
-## Training
+| | {" | ".join(_METRICS.values())} |
+|---|---|---|---|
+| This model | {own} |
+| Baseline: the nearest past reply | {nearest} |
+{_act_accuracy(scores)}
+## Data
 
 | | |
 |---|---|
 | Dialogues | {len(data.bank.dialogues):,} |
 | Examples | {len(data.train):,} for training, {len(data.validation):,} for validation |
-| Preset | `{settings.preset}`, with {data.config.num_cases} similar cases |
-| Dialogue acts | {len(data.config.acts)}, listed in `config.json` |
+| Vocabulary | {config.vocab_size:,} words |
+| Speakers, dialogue acts | {len(config.roles)} and {len(config.acts)}, listed in `config.json` |
+
+## Training
+
+| | |
+|---|---|
+| Preset | `{settings.preset}`{", going on from a trained model" if settings.start_from else ""} |
+| Parameters | {trainer.model.num_parameters():,} |
+| Similar cases | {config.num_cases}, found by `{data.bank.retriever.name}` |
+| Peak learning rate, batch | {recipe.learning_rate:g}, {recipe.batch_size} in each of \
+{trainer.args.world_size} processes |
 | Seed | {settings.seed} |
-| Steps | {state.global_step:,} |
+| Steps | {state.global_step:,}, in {trainer.budget.seconds / 60:.1f} minutes |
 | Validation loss | {state.best_metric:.3f} a word |
+
+![Training and validation loss by step]({CURVES})
+
+## Privacy
+
+{_PRIVACY[settings.privacy]}
+
+## Limits
+
+- It knows only the topics and languages of its training data, and looks nothing up.
+- It can invent common details, such as a time or a city.
+- It reads the last {config.max_turns} turns, and {config.max_turn_words} words of each. It learnt \
+replies of up to {config.max_reply_words} words.
 """
+
+
+def _act_accuracy(scores: Scores) -> str:
+    if "acts" not in scores:
+        return ""
+    own, human = (scores["acts"][whose]["act_accuracy"] for whose in ("model", "human"))
+    return (
+        f"\nA separate classifier finds the act asked for in {own:.1f}% of its replies, and in "
+        f"{human:.1f}% of the human ones.\n"
+    )

@@ -11,11 +11,11 @@ from accelerate.utils import send_to_device
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ..errors import InputError
+from ..likeness import overlaps
 from ..progress import progress_bar, say
 from ..retrieval import CaseBank, Reranker
 from ..retrieval.reranker import Pair
 from ..retrieval.retriever import CONTEXT_TURNS
-from ..retrieval.selection import overlaps
 from ..retrieval.texts import looks_english
 from .budget import rise_and_fall
 from .lessons import own_ranges
@@ -87,7 +87,7 @@ def labelled_pairs(bank: CaseBank, seed: int) -> Iterator[tuple[Pair, Pair]]:
         example = bank.cases[number]
         context = example.context(CONTEXT_TURNS)
         [candidates] = bank.matches([context], Reranker.CANDIDATES, [own[number]])
-        likeness = overlaps([example, *candidates])[0, 1:]
+        likeness = overlaps([case.reply.content for case in (example, *candidates)])[0, 1:]
         best = (-likeness).argsort(kind="stable")[: min(_POSITIVES, len(candidates) // 2)]
         worse = (likeness < likeness[best[-1]]).nonzero()[0] if len(best) else best
         if len(worse):

@@ -16,7 +16,7 @@ from .cache import digest
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
 from .initial_words import initial_vectors, start_from
-from .model_card import model_card
+from .model_card import card_files
 from .prepare import Prepared, prepare
 from .reranking import AUTO, NONE, train_reranker, untrained_reranker
 from .settings import TrainSettings
@@ -83,10 +83,9 @@ def train(
             bank.reranker = train_reranker(
                 bank, encoder, settings.max_minutes, settings.max_steps, settings.seed
             )
-        card = model_card(prepared, settings, trainer.state)
+        model.card_files = card_files(prepared, settings, trainer)
         with staged(checkpoints.output) as folder:
             model.save_pretrained(folder)
-            (folder / "README.md").write_text(card, encoding="utf-8")
         checkpoints.remove()
     say(f"Saved the model in {output}.")
     return model.eval()

@@ -15,6 +15,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArgu
 
 from ..batching import IGNORED
 from ..modeling import DialogModel
+from ..precision import is_bfloat16_fast
 from .budget import Budget
 from .checkpoints import Checkpoints
 from .examples import Batches, Collator, Lesson
@@ -34,7 +35,7 @@ class Arguments(TrainingArguments):
 
 def arguments_for(settings: TrainSettings, checkpoints: Path) -> Arguments:
     on_gpu = torch.cuda.is_available()
-    bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    bf16 = on_gpu and is_bfloat16_fast("cuda")
     return Arguments(
         output_dir=str(checkpoints),
         use_cpu=not on_gpu,

@@ -1,4 +1,4 @@
-"""Plain greedy decoding, without the stock loop's cost for each call, step and finished reply."""
+"""A plain decoding loop, without the stock one's cost for each call, step and finished reply."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,11 +17,13 @@ _PLAIN = {
     "eos_token_id": END_ID,
 }
 _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
-_STEPS_BETWEEN_GPU_CHECKS = 8  # looking for finished replies makes the host wait for the GPU
+
+# From the logits [R, 1, V] of the `rows` [R] that go on, and the step, to their words [R, 1].
+Choose = Callable[[Tensor, Tensor, int], Tensor]
 
 
 def is_plain_greedy(options: Mapping[str, Any]) -> bool:
-    """Whether the `options` that are set ask for nothing that `decode_greedily` would ignore."""
+    """Whether the `options` that are set ask for nothing that `decode` would ignore."""
     others = options.keys() - _ANY_VALUE
     return options.get("max_new_tokens", 0) > 0 and all(
         name in _PLAIN and isinstance(options[name], int) and options[name] == _PLAIN[name]
@@ -29,16 +31,28 @@ def is_plain_greedy(options: Mapping[str, Any]) -> bool:
     )
 
 
-def decode_greedily(model: Callable, ids: Tensor, state: DecoderState, limit: int) -> Tensor:
+def _check_interval(ids: Tensor) -> int:
+    """Steps between looks for finished replies. Each look makes the host wait for a GPU."""
+    return 1 if ids.is_cpu else 8
+
+
+def _likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
+    return logits.max(-1).indices
+
+
+@torch.inference_mode()
+def decode(
+    model: Callable, ids: Tensor, state: DecoderState, limit: int, choose: Choose = _likeliest
+) -> Tensor:
     """`ids` [B, 1] and up to `limit` words after them. What follows a row's end means nothing."""
     sequences = ids.new_full((len(ids), 1 + limit), PAD_ID)
     sequences[:, :1] = ids
     rows = torch.arange(len(ids), device=ids.device)
     ended = torch.zeros_like(ids, dtype=torch.bool)
-    interval = 1 if ids.is_cpu else _STEPS_BETWEEN_GPU_CHECKS
+    interval = _check_interval(ids)
     for step in range(1, 1 + limit):
         output = model(ids, cache=state)
-        ids, state = output.logits.max(-1).indices, output.cache
+        ids, state = choose(output.logits, rows, step), output.cache
         sequences[rows, step] = ids.squeeze(1)
         ended |= ids == END_ID
         if step % interval == 0 and 4 * (count := int(ended.sum())) >= len(rows):

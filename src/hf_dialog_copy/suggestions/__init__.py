@@ -1,0 +1,14 @@
+from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, suggest
+from .origins import SOURCES, Word
+from .situation import Case, Place
+
+__all__ = [
+    "MAX_SUGGESTIONS",
+    "SOURCES",
+    "Case",
+    "Place",
+    "Suggestion",
+    "Suggestions",
+    "Word",
+    "suggest",
+]

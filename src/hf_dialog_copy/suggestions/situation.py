@@ -1,0 +1,78 @@
+"""A chat and its similar cases: as a model reads them, and as a person is shown them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from ..batching import encode_row
+from ..configuration import DialogConfig
+from ..generation import Chat, as_chat, read_chat, role_of
+from ..modeling import DialogModel
+from ..reading import spans_read
+from ..roles import INSTRUCTION_ROLES
+
+_TURNS_SHOWN = 2  # of a case, before its reply
+
+
+@dataclass
+class Case:
+    id: str
+    messages: Chat  # the last is its reply
+
+
+@dataclass
+class Place:
+    """A copied word is `messages[turn]["content"][start:end]`, of the chat or of one case."""
+
+    case: int | None
+    turn: int
+    start: int
+    end: int
+
+
+class Situation:
+    def __init__(self, model: DialogModel, chat: Chat) -> None:
+        self.config = config = model.config
+        self.chat = [{"role": m["role"], "content": _text_of(m.get("content"))} for m in chat]
+        turns = read_chat(self.chat, config)
+        [found] = model.case_bank.search([turns], config.num_cases)
+        shown = max(_TURNS_SHOWN, config.case_turns)
+        self.cases = [Case(case.dialogue.id, as_chat(case.turns(shown), config)) for case in found]
+        self._case_turns = [case.turns(config.case_turns) for case in found]
+        self.row = encode_row(turns, self._case_turns, model.vocabulary, config)
+
+    def places(self) -> list[list[Place | None]]:
+        """Where each word of the row's context stands, and each of its cases. A turn's end is
+        a word too, which stands nowhere."""
+        limit = self.config.max_turn_words
+        in_cases: list[Place | None] = []
+        for number, (case, turns) in enumerate(zip(self.cases, self._case_turns, strict=True)):
+            for index, turn in enumerate(turns, len(case.messages) - len(turns)):
+                in_cases += [Place(number, index, *s) for s in spans_read(turn.content, limit)]
+                in_cases.append(None)
+        runs = _runs(self.chat, self.config)[-self.config.max_turns :] or [[]]
+        return [[place for run in runs for place in (*self._places_in(run), None)], in_cases]
+
+    def _places_in(self, run: list[int]) -> Iterator[Place]:
+        """The messages of a `run` are read as one turn, stripped and a line each."""
+        texts = [self.chat[index]["content"] for index in run]
+        number, offset = 0, 0
+        for start, end in spans_read("\n".join(map(str.strip, texts)), self.config.max_turn_words):
+            while start > offset + len(texts[number].strip()):
+                number, offset = number + 1, offset + len(texts[number].strip()) + 1
+            shift = len(texts[number]) - len(texts[number].lstrip()) - offset
+            yield Place(None, run[number], start + shift, end + shift)
+
+
+def _runs(chat: Chat, config: DialogConfig) -> list[list[int]]:
+    """The numbers of the messages that make up each turn."""
+    spoken = [n for n, message in enumerate(chat) if message["role"] not in INSTRUCTION_ROLES]
+    return [list(run) for _, run in groupby(spoken, lambda n: role_of(chat[n]["role"], config))]
+
+
+def _text_of(content: Any) -> str:
+    """As the chat template reads it."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content or [] if "text" in part)

@@ -1,0 +1,3 @@
+from .page import launch
+
+__all__ = ["launch"]

@@ -1,0 +1,120 @@
+"""The model card, and the round trip through the real Hub client to a stand-in."""
+
+import json
+import re
+import threading
+
+import pytest
+from conftest import contents, python, user
+from hub_stand_in import TOKEN, Hub
+from huggingface_hub import ModelCard
+from transformers import AutoModel
+
+QUESTION = "Where is order QX-48213?"
+PRELUDE = f"""
+import json, hf_dialog_copy
+from transformers import AutoModel, pipeline
+token = {TOKEN!r}
+def seen(model):
+    return [len(model.case_bank), *model.reply([[{user(QUESTION)}]]), sorted(model.card_files)]
+def failure(call):
+    try:
+        call()
+    except Exception as error:
+        return str(error)
+"""
+
+
+def snippet_of(card):
+    return re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def run(hub, tmp_path_factory):
+    """Run a script against the stand-in, and return the JSON on its last line."""
+    settings = {"HF_ENDPOINT": hub.url, "HF_HUB_DISABLE_XET": "1", "HF_TOKEN": ""}
+    settings |= {"HF_HOME": str(tmp_path_factory.mktemp("home")), "HF_HUB_OFFLINE": "0"}
+    return lambda script, **more: json.loads(
+        python("-c", PRELUDE + script, **settings | more).stdout.splitlines()[-1]
+    )
+
+
+@pytest.fixture(scope="module")
+def pushed(run, trained_folder, tmp_path_factory):
+    return run(f"""
+from hf_dialog_copy.cases import remove_cases
+model = AutoModel.from_pretrained({str(trained_folder)!r})
+whole = seen(model)
+first = model.push_to_hub("team/drafts", token=token).oid
+model.push_to_hub("team/open", token=token, private=False, tags=["lamps"])
+remove_cases(model, [model.case_bank.dialogues[0].id])
+model.push_to_hub("team/drafts", token=token, revision="next", subfolder="small")
+folder = {str(tmp_path_factory.mktemp("saved"))!r}
+model.save_pretrained(folder, push_to_hub=True, repo_id="team/drafts", token=token)
+print(json.dumps({{"whole": whole, "smaller": seen(model), "first": first}}))
+""")
+
+
+def test_an_upload_holds_everything_and_is_private(hub, pushed, trained_folder):
+    drafts, public = hub.repositories["team/drafts"], hub.repositories["team/open"]
+    assert (drafts.private, public.private) == (True, False)
+    assert set(drafts.files()) == {path.as_posix() for path in contents(trained_folder)}
+    assert "small/cases/bank-1/topic/data.csc.index.npy" in drafts.files("next")
+    assert "lamps" in ModelCard(public.files()["README.md"].decode()).data.tags
+    assert not any(TOKEN.encode() in data for data in drafts.files().values())
+
+
+def test_downloads_honour_revision_subfolder_token_and_offline_mode(hub, run, pushed):
+    loads = f"""
+load = lambda **options: seen(AutoModel.from_pretrained("team/drafts", token=token, **options))
+piped = pipeline("text-generation", model="team/drafts", token=token, revision={pushed["first"]!r})
+results = [load(), load(revision="next"), load(revision="next", subfolder="small")]
+results.append(seen(piped.model))
+"""
+    expected = [pushed[name] for name in ("smaller", "whole", "smaller", "whole")]
+    assert pushed["whole"][0] > pushed["smaller"][0]
+    assert pushed["whole"][2] == ["README.md", "training.png"]
+    card = hub.repositories["team/open"].files()["README.md"].decode()
+    refusal, results = run(
+        'refusal = failure(lambda: AutoModel.from_pretrained("team/drafts"))\n'
+        f"{snippet_of(card)}{loads}print(json.dumps([refusal, results]))"
+    )
+    assert "token" in refusal
+    assert results == expected
+
+    before = hub.requests
+    assert run(f"{loads}print(json.dumps(results))", HF_HUB_OFFLINE="1") == expected
+    assert hub.requests == before
+
+
+@pytest.mark.parametrize("name", ["trained_folder", "hrg_folder"])
+def test_the_card_has_scores_curves_and_a_snippet_that_runs(request, name, monkeypatch, capsys):
+    monkeypatch.chdir(folder := request.getfixturevalue(name))
+    card = ModelCard.load(folder / "README.md")
+    bleu = card.data.eval_results[0].metric_value
+    assert card.data.pipeline_tag == "text-generation"
+    assert 10 < bleu <= 100
+    assert f"| This model | {bleu:.1f} |" in card.text
+    assert ("act asked for" in card.text) == (name == "hrg_folder")
+    assert (folder / re.search(r"!\[.*]\((.*)\)", card.text)[1]).read_bytes().startswith(b"\x89PNG")
+    capsys.readouterr()
+    exec(snippet_of(card.text), {})
+    assert (
+        capsys.readouterr().out.strip()
+        == AutoModel.from_pretrained(".").reply([[user("Hello")]])[0]
+    )
+
+
+def test_saving_beside_another_readme_leaves_it_alone(pipe, tmp_path):
+    (tmp_path / "README.md").write_text("Mine")
+    for _ in range(2):
+        pipe.model.save_pretrained(tmp_path)
+    assert (tmp_path / "README.md").read_text() == "Mine"
