@@ -98,7 +98,7 @@ def test_suggestions_differ_and_are_in_order(pipe):
     drafts = suggest(pipe.model, CHAT).suggestions
     likeness = overlaps([draft.reply for draft in drafts])
     assert len(drafts) == 3
-    assert all(likeness[pair] < 0.5 for pair in combinations(range(3), 2))
+    assert all(likeness[pair] < 0.6 for pair in combinations(range(3), 2))
     assert 1 >= drafts[0].confidence > drafts[1].confidence >= drafts[2].confidence >= 0
 
 

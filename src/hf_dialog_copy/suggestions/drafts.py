@@ -13,20 +13,20 @@ from ..modeling import DialogModel
 from ..precision import generation_precision
 from ..words import join_words
 from .origins import Word, words_of
-from .sampling import Sampler
+from .sampling import Drawn, Sampler
 from .situation import Case, Situation
 
 MAX_SUGGESTIONS = 10
-_MAX_OVERLAP = 0.5  # of two suggestions' words and pairs of words
-_SAMPLES = 24
-_OPENINGS, _OPENING_WORDS = 16, 4
-_OPENING_TEMPERATURES = (1.0, 2.0, 4.0, 8.0)  # each is tried only if too few replies differ so far
+_MAX_OVERLAPS = (0.6, 0.8)  # of two suggestions' wording; the second if too few meet the first
+_LEAST_GAIN, _FLUENCY_WEIGHT = 0.02, 3
+_SAMPLES = 24  # that stand for what the reply may turn out to be
+_CANDIDATES, _CANDIDATE_TEMPERATURE = 16, 0.6  # of each kind: cool samples, and forced openings
 
 
 @dataclass
 class Suggestion:
     reply: str
-    confidence: float  # from 0 to 1: how much wording it shares with replies that the model samples
+    confidence: float  # from 0 to 1: roughly how much wording it will share with the true reply
     words: list[Word]
 
 
@@ -49,34 +49,42 @@ def suggest(
     situation = Situation(model, chat)
     [act] = act_numbers(dialog_act, model.config.acts, 1)
 
-    def texts(replies: list[list[int]]) -> list[str]:
-        return [join_words(situation.row.vocabulary.decode(r, model.tokenizer)) for r in replies]
+    def texts(drawn: list[Drawn]) -> list[str]:
+        return [join_words(situation.row.vocabulary.decode(d.ids, model.tokenizer)) for d in drawn]
 
     with generation_precision(model.device):
         sampler = Sampler(model, situation.row, act)
-        candidates, samples = [sampler.usual()], texts(sampler.draw(_SAMPLES))
-        chosen, confidences = _choose(texts(candidates), samples, count)
-        for temperature in _OPENING_TEMPERATURES:
-            if len(chosen) < count:  # a random opening with a greedy ending stays fluent
-                candidates += sampler.draw(_OPENINGS, temperature, _OPENING_WORDS)
-                chosen, confidences = _choose(texts(candidates), samples, count)
-        found = [words_of(model, situation, sampler.start, candidates[n]) for n in chosen]
+        candidates, samples = [sampler.usual()], sampler.samples(_SAMPLES, temperature=1)
+        if count > 1:
+            candidates += sampler.samples(_CANDIDATES, _CANDIDATE_TEMPERATURE)
+            candidates += sampler.openings(max(_CANDIDATES, 4 * count))
+        log_probs = np.array([candidate.log_prob for candidate in candidates])
+        chosen = _choose(texts(candidates), log_probs, texts(samples), count)
+        found = [words_of(model, situation, sampler.start, candidates[n].ids) for n in chosen]
     suggestions = [
         Suggestion("".join(word.text for word in words), round(confidence, 3), words)
-        for words, confidence in zip(found, confidences, strict=True)
+        for words, confidence in zip(found, chosen.values(), strict=True)
     ]
     return Suggestions(suggestions, situation.cases)
 
 
-def _choose(candidates: list[str], samples: list[str], count: int) -> tuple[list[int], list[float]]:
-    """The first candidate, then those that best stand for the samples not yet covered."""
+def _choose(
+    candidates: list[str], log_probs: np.ndarray, samples: list[str], count: int
+) -> dict[int, float]:
+    """The first candidate and the best of those that differ, each with its confidence."""
     table = overlaps([*candidates, *samples])[: len(candidates)]
     mutual, with_samples = np.split(table, [len(candidates)], axis=1)
-    is_open = np.array([any(map(str.isalnum, text)) for text in candidates])
+    # Wording alone would reward nonsense that is made of the right words.
+    fluency = np.exp(log_probs - log_probs[0]).clip(max=1)
+    confidences = with_samples.mean(1) * fluency
+    has_words = np.array([any(map(str.isalnum, text)) for text in candidates])
     chosen = [0]
-    while len(chosen) < count and (is_open := is_open & (mutual[chosen[-1]] < _MAX_OVERLAP)).any():
-        coverage = np.maximum(with_samples, with_samples[chosen].max(0)).sum(1)
-        chosen.append(int(np.where(is_open, coverage, -1).argmax()))
-    confidences = with_samples.mean(1)
+    for limit in _MAX_OVERLAPS:
+        while (
+            len(chosen) < count and (is_open := has_words & (mutual[chosen].max(0) < limit)).any()
+        ):
+            gain = (with_samples - with_samples[chosen].max(0)).clip(min=0).mean(1)
+            worth = (gain + _LEAST_GAIN) * fluency**_FLUENCY_WEIGHT
+            chosen.append(int(np.where(is_open, worth, -1).argmax()))
     chosen[1:] = sorted(chosen[1:], key=lambda n: -confidences[n])
-    return chosen, confidences[chosen].tolist()
+    return {n: float(confidences[n]) for n in chosen}

@@ -1,7 +1,8 @@
 """Replies drawn with a conversation's own dice, so that no other thread can change them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from itertools import takewhile
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,6 +12,14 @@ from ..generation.loop import decode
 from ..modeling import DialogModel
 from ..tokenization import END_ID, SAYS_ID
 
+# From the log-probabilities [R, 1, V] and the step to the words [R, 1].
+Policy = Callable[[Tensor, int], Tensor]
+
+
+class Drawn(NamedTuple):
+    ids: list[int]  # without the end of the turn
+    log_prob: float  # the mean over its words
+
 
 class Sampler:
     def __init__(self, model: DialogModel, row: Row, act: int | None) -> None:
@@ -18,33 +27,46 @@ class Sampler:
         self.limit = model.generation_config.max_new_tokens or model.config.max_reply_words
         self.start = model.begin([row], [act])
 
-    def usual(self) -> list[int]:
-        return _replies(decode(self.model, self._first_ids(1), self.start, self.limit))[0]
+    def usual(self) -> Drawn:
+        return self._run(1, lambda logits, _: logits.max(-1).indices)[0]
 
-    def draw(self, count: int, temperature: float = 1, words: int | None = None) -> list[list[int]]:
-        """Replies whose first `words`, or all, are sampled. The rest are the likeliest."""
-        first_ids = self._first_ids(count)
-        if self.model.config.has_latent:
+    def openings(self, count: int) -> list[Drawn]:
+        """The likeliest reply after each of the `count` likeliest first words."""
+
+        def policy(logits: Tensor, step: int) -> Tensor:
+            if step > 1:
+                return logits.max(-1).indices
+            best = logits[:, 0].topk(count)
+            possible = best.indices.where(best.values.isfinite(), best.indices[:, :1])
+            return possible.diagonal()[:, None]
+
+        return self._run(count, policy)
+
+    def samples(self, count: int, temperature: float) -> list[Drawn]:
+        def policy(logits: Tensor, step: int) -> Tensor:
+            totals = (logits / temperature).softmax(-1).cumsum(-1)
+            draws = torch.rand(len(logits), 1, 1, generator=self.dice).to(logits.device)
+            below = 0.9999 * draws * totals[..., -1:]  # so never past the last word
+            return torch.searchsorted(totals, below, right=True)[..., 0]
+
+        return self._run(count, policy)
+
+    def _run(self, count: int, policy: Policy) -> list[Drawn]:
+        first_ids = torch.full((count, 1), SAYS_ID, device=self.model.device)
+        if self.model.config.has_latent and count > 1:
             start = self.model.begin([self.row] * count, [self.act] * count, self.dice)
         else:
             start = self.start.select(torch.zeros_like(first_ids[:, 0]))
-        draws = torch.rand(count, 1 + self.limit, 1, 1, generator=self.dice).to(first_ids.device)
+        log_probs = torch.zeros(count, 1 + self.limit, device=first_ids.device)
 
         def choose(logits: Tensor, rows: Tensor, step: int) -> Tensor:
-            if words is not None and step > words:
-                return logits.max(-1).indices
-            totals = (logits / temperature).softmax(-1).cumsum(-1)
-            below = 0.9999 * draws[rows, step] * totals[..., -1:]  # so never past the last word
-            return torch.searchsorted(totals, below, right=True)[..., 0]
+            ids = policy(logits, step)
+            log_probs[rows, step] = logits[:, 0].gather(1, ids)[:, 0]
+            return ids
 
-        return _replies(decode(self.model, first_ids, start, self.limit, choose))
-
-    def _first_ids(self, count: int) -> Tensor:
-        return torch.full((count, 1), SAYS_ID, device=self.model.device)
-
-
-def _replies(sequences: Tensor) -> list[list[int]]:
-    def until_end(ids: Iterable[int]) -> list[int]:
-        return list(takewhile(END_ID.__ne__, ids))
-
-    return list(map(until_end, sequences[:, 1:].tolist()))
+        sequences = decode(self.model, first_ids, start, self.limit, choose)[:, 1:].tolist()
+        replies = (list(takewhile(END_ID.__ne__, ids)) for ids in sequences)
+        return [
+            Drawn(ids, float(row[1 : len(ids) + 2].mean()))
+            for ids, row in zip(replies, log_probs.cpu(), strict=True)
+        ]
