@@ -64,15 +64,15 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-TINY = {"ccn": {"role_size": 4}, "hrg": {"latent_size": 10, "num_filters": 3}}
+TINY = {"embedding_size": 8, "hidden_size": 12, "role_size": 4, "latent_size": 10, "num_filters": 3}
 
 
 def tiny_model(kind="ccn", **options):
     """An untrained model. A CCN copies often, since each gate starts near one half."""
     torch.manual_seed(0)
     tokenizer = build_tokenizer(split_words(KNOWN_TEXT))
-    sizes = {"embedding_size": 8, "hidden_size": 12, "max_reply_words": 8, **TINY[kind]}
-    sizes["common_vocab_size"] = len(tokenizer) - 8
+    sizes = {name: size for name, size in TINY.items() if hasattr(MODELS[kind].config_class, name)}
+    sizes |= {"max_reply_words": 8, "common_vocab_size": len(tokenizer) - 8}
     config = MODELS[kind].config_class(vocab_size=len(tokenizer), **sizes | options)
     return MODELS[kind](config).attach(tokenizer, bank_of(*PAST, config=config)).eval()
 
@@ -102,6 +102,9 @@ def any_model(request):
     with torch.no_grad():
         model.generator.bias[[END_ID, model.vocabulary[GLUE]]] = -9
         model.generator.to_word.weight *= 8
+        if request.param not in ("ccn", "hrg"):
+            for matrix in (parameter for parameter in model.parameters() if parameter.dim() > 1):
+                matrix *= 3
         if request.param == "ccn":
             model.cross_copy.alpha.bias.fill_(-5)
             model.cross_copy.beta.bias.fill_(-3)

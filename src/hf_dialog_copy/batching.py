@@ -13,7 +13,7 @@ from torch import Tensor
 from .configuration import DialogConfig
 from .dialogue import Turn
 from .reading import words_read
-from .tokenization import END_ID, PAD_ID, ExtendedVocabulary
+from .tokenization import END_ID, PAD_ID, SAYS_ID, ExtendedVocabulary
 
 IGNORED = -100  # the label of a position that adds no loss
 
@@ -80,6 +80,10 @@ class Passages:
             word_turn=padded(word_turn, 0),
         )
 
+    def word_roles(self) -> Tensor:
+        """[W] the role of each word's turn."""
+        return self.roles.repeat_interleave(self.lengths, output_size=len(self.words))
+
     def to(self, *args: Any, **kwargs: Any) -> Self:
         return type(self)(*(getattr(self, f.name).to(*args, **kwargs) for f in fields(self)))
 
@@ -106,7 +110,11 @@ def encode_row(
             for role, text, _ in turns
         ]
 
-    read = encode(context[-config.max_turns :])
+    context = context[-config.max_turns :]
+    if limit := config.max_context_words:
+        totals = accumulate(1 + len(words_read(turn.content, words)) for turn in reversed(context))
+        context = context[-max(1, sum(total <= limit for total in totals)) :]
+    read = encode(context)
     return Row(read, [encode(case[-case_turns:]) for case in cases], extended)
 
 
@@ -120,3 +128,9 @@ def sources_of(rows: Sequence[Row]) -> dict[str, Passages]:
         "context": contexts_of(rows),
         "cases": Passages.of([row.cases for row in rows]),
     }
+
+
+def reply_ids(replies: Sequence[str], vocabulary: dict[str, int], config: DialogConfig) -> Tensor:
+    """[B, S] as a decoder's inputs."""
+    encode, limit = ExtendedVocabulary(vocabulary).encode, config.max_reply_words
+    return padded([[SAYS_ID, *encode(words_read(reply, limit))] for reply in replies])

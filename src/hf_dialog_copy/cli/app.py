@@ -10,7 +10,7 @@ import transformers
 
 from .. import __version__
 from ..errors import InputError
-from . import cases, convert, evaluate, reply, sample, train, web
+from . import cases, compare, convert, evaluate, ratings, reply, sample, train, web
 
 _COMMANDS = {
     "train": train,
@@ -19,6 +19,8 @@ _COMMANDS = {
     "convert": convert,
     "cases": cases,
     "web": web,
+    "compare": compare,
+    "ratings": ratings,
     "sample": sample,
 }
 _INTERRUPTED = 130

@@ -1,12 +1,23 @@
 """Train a model on past conversations."""
 
-from argparse import ArgumentParser, Namespace
+import json
+from argparse import Action, ArgumentParser, Namespace
+from contextlib import suppress
+from typing import Any
 
 from ..dataset_scripts import ReadOptions
 from ..modeling import MODELS
 from ..retrieval import RETRIEVERS
 from ..training import PRESETS, TrainSettings, train
 from .flags import add_data_arguments, from_flags
+
+
+class _Set(Action):
+    def __call__(self, parser: Any, args: Namespace, text: Any, flag: Any = None) -> None:
+        name, _, value = text.partition("=")
+        with suppress(ValueError):  # a bare word is a string
+            value = json.loads(value.lower())
+        args.config = args.config | {name: value}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--from", dest="start_from", metavar="DIR", help="a trained model to go on from")
     add("--model", choices=MODELS, help="default: ccn")
     add("--preset", choices=sorted({preset for _, preset in PRESETS}), help="default: %(default)s")
+    add("--set", dest="config", action=_Set, metavar="NAME=VALUE", help="change the model's config")
+    add("--learning-rate", type=float, metavar="R", help="the peak rate (default: by preset)")
     add("--num-cases", type=int, metavar="K", help="similar cases to read (ccn; default: 3)")
     add("--retriever", choices=RETRIEVERS, help="default: bm25")
     add("--encoder", metavar="NAME", help="a sentence-transformers model, for faiss")

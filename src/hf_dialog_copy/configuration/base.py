@@ -20,13 +20,15 @@ class DialogConfig(PreTrainedConfig):
         acts: The dialogue acts that a reply can be asked to perform.
         max_turns: Turns of context that are read, counted from the latest.
         max_turn_words: Words read of a turn. A longer one keeps its start and its end.
+        max_context_words: If set, earlier turns are dropped until the rest fit, or one is left.
         max_reply_words: Words learnt of a reply, and the default `max_new_tokens`.
         num_cases: Similar cases to copy from. With 0 there is no horizontal copy.
         case_turns: Turns of a case that are read before its reply.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
     """
 
-    copies_words: ClassVar[bool] = True  # from the conversation, and from any cases
+    copies_words: ClassVar[bool] = True  # from the conversation
+    reads_cases: ClassVar[bool] = True
     follows_acts: ClassVar[bool] = False
     has_latent: ClassVar[bool] = False  # so its replies can vary under any decoding
 
@@ -39,6 +41,7 @@ class DialogConfig(PreTrainedConfig):
     acts: list[str] | tuple[str, ...] = ()
     max_turns: int = 12
     max_turn_words: int = 128
+    max_context_words: int | None = None
     max_reply_words: int = 64
     num_cases: int = 3
     case_turns: int = 0

@@ -11,7 +11,8 @@ from ..admission import in_model_roles
 from ..dataset_scripts import Corpus
 from ..dialogue import Dialogue, Example, examples_of
 from ..generation import as_chat
-from ..modeling import DialogModel, HRGModel
+from ..modeling import DialogModel
+from ..modeling.act_model import ActModel
 from ..progress import progress_bar
 
 _BATCH_SIZE = 64
@@ -21,7 +22,7 @@ _BATCH_SIZE = 64
 class Draft:
     example: Example
     nearest: str
-    act: str | None  # that was asked for: the true one, if the model knows it
+    act: str | None  # the true one, if the model knows it
     reply: str
     samples: list[str]
     expected_act: str | None  # that the model would have chosen itself
@@ -35,25 +36,32 @@ def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[
     )
 
 
-def drafts_for(model: DialogModel, dialogues: Sequence[Dialogue], samples: int = 1) -> list[Draft]:
+def drafts_for(
+    model: DialogModel, dialogues: Sequence[Dialogue], samples: int = 1, give_acts: bool = True
+) -> list[Draft]:
     """`draft_replies` for dialogues that are in the model's own roles."""
-    config = model.config
-    examples = [
-        (example, own)
-        for dialogue, own in zip(dialogues, model.case_bank.own_cases(dialogues), strict=True)
-        for example in examples_of(dialogue, config.reply_role)
-    ]
-    left = iter(progress_bar(examples, "Drafting replies", len(examples)))
+    role = model.config.reply_role
+    examples = [example for dialogue in dialogues for example in examples_of(dialogue, role)]
+    return drafts_of(model, examples, samples, give_acts)
+
+
+def drafts_of(
+    model: DialogModel, examples: Sequence[Example], samples: int = 1, give_acts: bool = True
+) -> list[Draft]:
+    dialogues = {id(example.dialogue): example.dialogue for example in examples}
+    own = dict(zip(dialogues, model.case_bank.own_cases(dialogues.values()), strict=True))
+    with_own = [(example, own[id(example.dialogue)]) for example in examples]
+    left = iter(progress_bar(with_own, "Drafting replies", len(examples)))
     drafts: list[Draft] = []
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         while batch := list(islice(left, _BATCH_SIZE)):
-            drafts += _drafts(model, batch, samples)
+            drafts += _drafts(model, batch, samples, give_acts)
     return drafts
 
 
 def _drafts(
-    model: DialogModel, batch: list[tuple[Example, list[range]]], count: int
+    model: DialogModel, batch: list[tuple[Example, list[range]]], count: int, give_acts: bool
 ) -> Iterator[Draft]:
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
@@ -64,12 +72,12 @@ def _drafts(
     cases = [[as_chat(case.turns(config.case_turns), config) for case in row] for row in found]
     acts = [example.reply.act if example.reply.act in config.acts else None for example, _ in batch]
 
-    options: dict[str, Any] = {"cases": cases, "dialog_act": acts}
+    options: dict[str, Any] = {"cases": cases, "dialog_act": acts if give_acts else None}
     replies = samples = model.reply(chats, **options)
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
         samples = model.reply(chats, **options, num_return_sequences=count, num_beams=beams)
-    expected = model.predict_acts(chats) if isinstance(model, HRGModel) else [None] * len(chats)
+    expected = model.predict_acts(chats) if isinstance(model, ActModel) else [None] * len(chats)
     for n, (example, _) in enumerate(batch):
         its_samples = samples[n * count : (n + 1) * count]
         yield Draft(example, nearest[n], acts[n], replies[n], its_samples, expected[n])

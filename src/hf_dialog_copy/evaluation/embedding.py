@@ -31,14 +31,16 @@ class EmbeddingSimilarity(Metric):
     def _compute(
         self, predictions: list[list[str]], references: list[str], vectors: Vectors
     ) -> dict[str, float]:
-        def matrix(text: str) -> np.ndarray:
-            return np.array([vectors[term] for term in terms_of(text) if term in vectors])
+        best = [best_similarities(*p, vectors) for p in zip(predictions, references, strict=True)]
+        return dict(zip(_NAMES, np.mean(best, 0).tolist(), strict=True))
 
-        best = [
-            np.max([_similarities(matrix(sample), truth) for sample in set(samples)], 0)
-            for samples, truth in zip(predictions, map(matrix, references), strict=True)
-        ]
-        return dict(zip(_NAMES, (100 * np.mean(best, 0)).tolist(), strict=True))
+
+def best_similarities(samples: list[str], reference: str, vectors: Vectors) -> list[float]:
+    def matrix(text: str) -> np.ndarray:
+        return np.array([vectors[term] for term in terms_of(text) if term in vectors])
+
+    truth = matrix(reference)
+    return (100 * np.max([_similarities(matrix(text), truth) for text in set(samples)], 0)).tolist()
 
 
 def _similarities(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:

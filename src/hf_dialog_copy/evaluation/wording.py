@@ -1,6 +1,7 @@
 """Metrics on the words of replies: BLEU, ROUGE and distinct-n."""
 
 import re
+from collections.abc import Sequence
 from statistics import fmean
 from typing import ClassVar
 
@@ -15,10 +16,14 @@ class Bleu(Metric):
     """sacreBLEU's corpus BLEU-4, lower-cased. Mostly Chinese references are split by character."""
 
     def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
-        with_han = sum(1 for reference in references if re.search(f"[{HAN}]", reference))
-        tokens = "zh" if 2 * with_han > len(references) else "13a"
-        metric = sacrebleu.BLEU(lowercase=True, force=True, tokenize=tokens)
+        metric = bleu_for(references)
         return {"bleu": metric.corpus_score(list(predictions), [list(references)]).score}
+
+
+def bleu_for(references: Sequence[str]) -> sacrebleu.BLEU:
+    with_han = sum(1 for reference in references if re.search(f"[{HAN}]", reference))
+    tokens = "zh" if 2 * with_han > len(references) else "13a"
+    return sacrebleu.BLEU(lowercase=True, force=True, tokenize=tokens)
 
 
 class _WordsAndCharacters(Tokenizer):

@@ -13,7 +13,7 @@ from ..generation import DecoderState
 from ..tokenization import PAD_ID
 from .attention import NEVER, CopyAttention, Memory, Reading, copy_cues
 from .base import DialogModel, DialogOutput
-from .cross_copy import CrossCopy
+from .cross_copy import CrossCopy, no_copy
 from .encoder import HierarchicalEncoder
 from .generator import Generator
 from .ragged import LSTM, length_groups
@@ -63,7 +63,7 @@ class CCNModel(DialogModel):
                 CopyAttention(size, config.static_word_attention, cues) for cues in _CUES[:sources]
             )
 
-        self.context_encoder = HierarchicalEncoder(config, config.max_turns)
+        self.context_encoder = self.new_context_encoder()
         self.case_encoder = (
             HierarchicalEncoder(config, config.case_turns + 1, config.num_cases)
             if horizontal
@@ -78,8 +78,11 @@ class CCNModel(DialogModel):
         self.generator = Generator(
             3 * size, config.embedding_size, config.vocab_size, config.common_vocab_size
         )
-        self.cross_copy = CrossCopy(size, horizontal)
+        self.cross_copy = CrossCopy(size, horizontal) if config.copies_words else no_copy
         self.post_init()
+
+    def new_context_encoder(self) -> nn.Module:
+        return HierarchicalEncoder(self.config, self.config.max_turns)
 
     def encode(self, context: Passages, cases: Passages) -> CCNState:
         memories = [self.context_encoder(context, self.embed(context.words))]

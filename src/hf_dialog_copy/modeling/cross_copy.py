@@ -54,3 +54,8 @@ class CrossCopy(nn.Module):
 
 def _gate_logit(gate: nn.Linear, states: Tensor, source: Reading) -> Tensor:
     return gate(torch.cat([source.word, source.turn, states], -1)).float()
+
+
+def no_copy(states: Tensor, sources: list[Reading]) -> Mixture:
+    """In place of a `CrossCopy`, for a model that only generates."""
+    return Mixture(states.new_zeros(len(states), 1, dtype=torch.float32), [])

@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ..configuration import HRGConfig
+from ..configuration.hrg import HREDConfig
 from ..generation import DecoderState
 from .attention import NEVER
 from .hred import EncodedContext
@@ -38,10 +38,10 @@ class HRGState(DecoderState):
 
 
 class ExpressionDecoder(nn.Module):
-    def __init__(self, config: HRGConfig) -> None:
+    def __init__(self, config: HREDConfig, attends: bool) -> None:
         super().__init__()
         size, word, latent = config.hidden_size, config.embedding_size, config.latent_size
-        layers, attends = config.num_hidden_layers, config.use_expression_attention
+        layers = config.num_hidden_layers
         self.bridge = nn.Linear(size, layers * size)
         self.cells = nn.ModuleList(
             nn.GRUCell(size if layer else word + latent, size) for layer in range(layers)

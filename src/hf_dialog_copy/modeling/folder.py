@@ -18,12 +18,15 @@ CARD, CURVES = "README.md", "training.png"
 _STUB_MODULE = "dialog_copy"
 _STUB = """\
 try:
-    from hf_dialog_copy import {config}, {model}
+    import hf_dialog_copy
 except ImportError as error:
     raise ImportError(
         "This model needs the hf_dialog_copy package. It is not on PyPI: "
         "run `pip install .` in a clone of its repository."
     ) from error
+
+{model} = hf_dialog_copy.modeling.MODELS["{kind}"]
+{config} = {model}.config_class
 """
 
 
@@ -74,7 +77,9 @@ def has_other_readme(folder: Path) -> bool:
 def write_remote_stub(folder: Path, model: PreTrainedModel) -> None:
     """Let `trust_remote_code=True` load the folder without `import hf_dialog_copy`."""
     names = {"config": type(model.config).__name__, "model": type(model).__name__}
-    (folder / f"{_STUB_MODULE}.py").write_text(_STUB.format(**names), encoding="utf-8")
+    (folder / f"{_STUB_MODULE}.py").write_text(
+        _STUB.format(kind=model.config.model_type, **names), encoding="utf-8"
+    )
     model.config.auto_map = {
         "AutoConfig": f"{_STUB_MODULE}.{names['config']}",
         "AutoModel": f"{_STUB_MODULE}.{names['model']}",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from ..batching import Passages
-from ..configuration import HRGConfig
+from ..configuration.hrg import HREDConfig
 from .ragged import GRU, as_rows, run_ragged, take
 
 
@@ -16,7 +16,7 @@ class EncodedContext(NamedTuple):
 
 
 class HREDEncoder(nn.Module):
-    def __init__(self, config: HRGConfig) -> None:
+    def __init__(self, config: HREDConfig) -> None:
         super().__init__()
         size, layers = config.hidden_size, config.num_hidden_layers
         self.utterance_gru = GRU(config.embedding_size, size, layers)

@@ -2,15 +2,37 @@ import re
 from pathlib import Path
 
 import torch
-from transformers import PreTrainedConfig
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedConfig
 
 from ..errors import InputError
 from .base import DialogModel
+from .baselines.bytenet import ByteNetModel
+from .baselines.convs2s import ConvS2SModel
+from .baselines.hae import HAEModel
+from .baselines.kgcvae import KgCVAEModel
+from .baselines.recurrent import LSTMModel, PGNModel, S2SAttentionModel
+from .baselines.transformer import TransformerModel
 from .ccn import CCNModel
 from .folder import damage_named
 from .hrg import HRGModel
 
-MODELS: dict[str, type[DialogModel]] = {"ccn": CCNModel, "hrg": HRGModel}
+MODELS: dict[str, type[DialogModel]] = {}
+
+
+def register(*models: type[DialogModel]) -> None:
+    """Make each a `--model` name, and known to the Auto classes."""
+    for model in models:
+        config = model.config_class
+        MODELS[config.model_type] = model
+        AutoConfig.register(config.model_type, config)
+        AutoModel.register(config, model)
+        AutoModelForCausalLM.register(config, model)
+
+
+register(
+    CCNModel, LSTMModel, ByteNetModel, ConvS2SModel, S2SAttentionModel, PGNModel, TransformerModel
+)
+register(HRGModel, HAEModel, KgCVAEModel)
 
 
 def load_model(name: str, retriever: str | None = None) -> DialogModel:

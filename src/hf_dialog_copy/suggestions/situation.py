@@ -51,7 +51,7 @@ class Situation:
             for index, turn in enumerate(turns, len(case.messages) - len(turns)):
                 in_cases += [Place(number, index, *s) for s in spans_read(turn.content, limit)]
                 in_cases.append(None)
-        runs = _runs(self.chat, self.config)[-self.config.max_turns :] or [[]]
+        runs = _runs(self.chat, self.config)[-len(self.row.context) :] or [[]]
         return [[place for run in runs for place in (*self._places_in(run), None)], in_cases]
 
     def _places_in(self, run: list[int]) -> Iterator[Place]:

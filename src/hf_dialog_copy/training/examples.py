@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ..batching import IGNORED, Passages, Row, contexts_of, encode_row, padded
-from ..configuration import DialogConfig
+from ..configuration import CCNConfig, DialogConfig
 from ..dialogue import Example
 from ..privacy import Span
 from ..tokenization import END_ID, SAYS_ID
@@ -90,7 +90,7 @@ class Collator:
             "input_ids": padded([[SAYS_ID, *(t.word for t in reply[:-1])] for reply in replies]),
             "labels": padded([[t.label for t in reply] for reply in replies], IGNORED),
         }
-        if config.copies_words:
+        if isinstance(config, CCNConfig):
             batch["cases"] = Passages.of([row.cases for row in rows])
             batch["copy_only"] = padded([[t.copy_only for t in reply] for reply in replies]).bool()
         if config.follows_acts:

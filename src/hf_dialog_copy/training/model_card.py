@@ -1,12 +1,11 @@
 """The model card that training writes. It holds figures only, and no text of the data."""
 
-import random
-from collections.abc import Iterator
+import re
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from ..dialogue import Dialogue, examples_of
 from ..evaluation import drafts_for, report
+from ..evaluation.sampling import some_dialogues
 from ..evaluation.scoring import Scores
 from ..modeling import DialogModel
 from ..modeling.folder import CARD, CURVES
@@ -36,21 +35,21 @@ def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) 
     return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
 
 
+def steps_in(model: DialogModel) -> int:
+    """The training steps that its card states."""
+    return int(
+        re.findall(r"\| Steps \| ([\d,]+),", model.card_files[CARD].decode())[0].replace(",", "")
+    )
+
+
 def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
+    dialogues = {id(x.example.dialogue): x.example.dialogue for x in data.validation}
+    some = some_dialogues(list(dialogues.values()), data.config.reply_role, _REPLIES_SCORED)
     reranker, data.bank.reranker = data.bank.reranker, None  # it can take seconds for each reply
     try:
-        return report(model.eval(), drafts_for(model, list(_some_validation(data))))
+        return report(model.eval(), drafts_for(model, some))
     finally:
         data.bank.reranker = reranker
-
-
-def _some_validation(data: Prepared) -> Iterator[Dialogue]:
-    dialogues = list({id(x.example.dialogue): x.example.dialogue for x in data.validation}.values())
-    wanted = _REPLIES_SCORED
-    for dialogue in random.Random(0).sample(dialogues, len(dialogues)):
-        if wanted > 0:
-            yield dialogue
-            wanted -= sum(1 for _ in examples_of(dialogue, data.config.reply_role))
 
 
 def _card(data: Prepared, settings: TrainSettings, trainer: DialogTrainer, scores: Scores) -> str:

@@ -1,5 +1,7 @@
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
+
+from ..modeling import MODELS
 
 
 @dataclass(frozen=True)
@@ -83,3 +85,23 @@ PRESETS = {
         },
     ),
 }
+
+
+def _add_baseline(name: str, like: str, learning_rate: float, **paper_config: Any) -> None:
+    """It trains as the model `like` does, at its own rate and at those sizes that it has too."""
+    own = {its_field.name for its_field in fields(MODELS[name].config_class)}
+    paper = PRESETS[like, "paper"]
+    sizes = {key: value for key, value in paper.config.items() if key in own}
+    PRESETS[name, "small"] = replace(PRESETS[like, "small"], learning_rate=learning_rate)
+    PRESETS[name, "paper"] = replace(paper, reranker=False, config=sizes | paper_config)
+
+
+# The rates come from benchmarks/learning_rates.py.
+_add_baseline("lstm", "ccn", 5e-3, max_context_words=512)
+_add_baseline("s2s-attention", "ccn", 5e-3, max_context_words=512)
+_add_baseline("pgn", "ccn", 5e-3, max_context_words=512)
+_add_baseline("bytenet", "ccn", 5e-3, max_context_words=512, num_hidden_layers=12)
+_add_baseline("convs2s", "ccn", 5e-3, max_context_words=512)
+_add_baseline("transformer", "ccn", 5e-3, max_context_words=512, num_attention_heads=6)
+_add_baseline("hae", "hrg", 5e-3)
+_add_baseline("kgcvae", "hrg", 5e-3)

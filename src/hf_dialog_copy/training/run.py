@@ -10,11 +10,13 @@ from transformers import set_seed
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
 from ..errors import InputError
 from ..modeling import MODELS, DialogModel, load_model
+from ..modeling.baselines.hae import HAEModel
 from ..modeling.folder import staged
 from ..progress import say
 from .cache import digest
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
+from .initial_acts import start_acts
 from .initial_words import initial_vectors, start_from
 from .model_card import card_files
 from .prepare import Prepared, prepare
@@ -99,6 +101,8 @@ def _new_model(prepared: Prepared, settings: TrainSettings) -> DialogModel:
     model = MODELS[settings.kind](prepared.config).attach(prepared.tokenizer, prepared.bank)
     if vectors:
         start_from(vectors, model)
+    if isinstance(model, HAEModel):
+        start_acts(model)
     return model
 
 

@@ -1,9 +1,19 @@
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field, fields, replace
+from math import inf
+from typing import Any
+
+from transformers import PreTrainedConfig
 
 from ..errors import InputError
 from ..modeling import MODELS
 from ..retrieval import retriever_named
 from .presets import PRESETS, Preset
+
+_SET_BY_TRAINING = {
+    *("format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
+    *("pad_token_id", "eos_token_id"),
+}
 
 
 @dataclass(frozen=True)
@@ -13,6 +23,8 @@ class TrainSettings:
     model: str | None = None  # ccn, or that of `start_from`
     start_from: str | None = None
     preset: str = "small"
+    config: dict[str, Any] = field(default_factory=dict)  # --set
+    learning_rate: float | None = None  # the preset's
     num_cases: int | None = None  # the model's own default
     retriever: str | None = None  # bm25, or that of `start_from`
     encoder: str | None = None
@@ -27,15 +39,36 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         if (self.kind, self.preset) not in PRESETS:
-            known = ", ".join(" ".join(key) for key in PRESETS)
-            raise InputError(f"No preset {self.preset!r} for {self.kind!r}. Known: {known}.")
+            models, presets = (", ".join(dict.fromkeys(n)) for n in zip(*PRESETS, strict=True))
+            raise InputError(
+                f"No preset {self.preset!r} for {self.kind!r}. "
+                f"Models: {models}. Presets: {presets}."
+            )
+        self._check_config()
         if (self.num_cases or 0) < 0 or not 0 <= self.seed < 2**32:
             raise InputError("--num-cases and --seed must be 0 or more, and the seed below 2^32.")
-        if self.num_cases and not MODELS[self.kind].config_class.copies_words:
+        if self.num_cases and not MODELS[self.kind].config_class.reads_cases:
             raise InputError(f"--model {self.model} reads no similar cases: leave out --num-cases.")
         retriever_named(self.retriever or "bm25", self.encoder)
-        if any(limit is not None and not limit > 0 for limit in (self.max_minutes, self.max_steps)):
-            raise InputError("--max-minutes and --max-steps must be more than 0.")
+        amounts = self.max_minutes, self.max_steps, self.learning_rate
+        if any(amount is not None and not amount > 0 for amount in amounts):
+            raise InputError("--max-minutes, --max-steps and --learning-rate must be more than 0.")
+
+    def _check_config(self) -> None:
+        if self.config and self.start_from:
+            raise InputError("--from keeps the model's config: leave out --set.")
+        config_class: Any = MODELS[self.kind].config_class
+        others = {f.name for f in fields(PreTrainedConfig)} | _SET_BY_TRAINING
+        defaults = {f.name: f.default for f in fields(config_class) if f.name not in others}
+        for name, value in self.config.items():
+            if name not in defaults:
+                raise InputError(
+                    f"{self.kind} has no setting {name!r}. It has: {', '.join(defaults)}."
+                )
+            if not _suits(name, value, defaults[name]):
+                default = json.dumps(defaults[name])
+                raise InputError(f"{name} cannot be {value!r}. Its default is {default}.")
+        config_class(**self.recipe.config)  # it checks the choices
 
     @property
     def kind(self) -> str:
@@ -44,4 +77,14 @@ class TrainSettings:
     @property
     def recipe(self) -> Preset:
         preset = PRESETS[self.kind, self.preset]
-        return preset.continuing() if self.start_from else preset
+        preset = preset.continuing() if self.start_from else preset
+        rate = self.learning_rate or preset.learning_rate
+        return replace(preset, learning_rate=rate, config=preset.config | self.config)
+
+
+def _suits(name: str, value: Any, default: Any) -> bool:
+    if isinstance(default, bool | str):
+        return type(value) is type(default)
+    if isinstance(default, float):
+        return type(value) in (int, float) and 0 <= value < (1 if name == "dropout" else inf)
+    return type(value) is int and value >= (0 if default == 0 else 1)

@@ -1,0 +1,80 @@
+"""CCN and HRG against small language models, on the same conversations and threads."""
+
+import argparse
+from pathlib import Path
+from statistics import median
+
+import chart
+import equal_time
+import resources
+import systems
+import torch
+import transformers
+from conversations import exchanges_in
+from timing import BATCH_SIZE, seconds_per_reply
+
+from hf_dialog_copy.modeling import load_model
+
+CCN, T5 = "CCN (this package)", "flan-t5-small"
+
+
+def spread(values: list[float]) -> str:
+    return f"{median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+
+
+def show(title: str, seconds: dict[str, list[float]]) -> None:
+    print(f"\n{title}: ms a reply, and how many times ours that is; median (range) of rounds")
+    ours = next(iter(seconds.values()))
+    for name, its in seconds.items():
+        ratios = [theirs / own for theirs, own in zip(its, ours, strict=True)]
+        print(f"  {name:32}{spread([1000 * s for s in its]):30}{spread(ratios)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path, help="a folder with train, validation and test.jsonl.gz")
+    add("work", type=Path, help="for the trained models and their scores, which are kept")
+    add("--hrg", type=Path, help="a trained HRG model to time as well")
+    add("--minutes", type=float, nargs="+", default=[5, 20], help="of training, for each side")
+    add("--rounds", type=int, default=5, help="of single replies; batches get three")
+    add("--chart", type=Path, help="the picture to draw")
+    args = parser.parse_args()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+    for minutes in sorted(args.minutes):
+        sides = {CCN: equal_time.ours, T5: equal_time.flan_t5}
+        scores = {name: side(args.data, args.work, minutes) for name, side in sides.items()}
+        print(f"After {minutes:g} minutes of training: {scores}", flush=True)
+
+    print(f"Timing on {torch.get_num_threads()} threads")
+    model = args.work / f"ccn-{minutes:g}"
+    chats = [exchange.chat for exchange in exchanges_in(args.data / "test.jsonl.gz")]
+    everyone = {
+        CCN: systems.ours(model),
+        f"{T5}, CTranslate2 int8": systems.flan_t5_int8(args.work / "flan-t5-int8"),
+        T5: systems.flan_t5(),
+        "SmolLM2-135M-Instruct": systems.smol_lm(),
+    }
+    show("One reply", single := seconds_per_reply(everyone, chats, 1, args.rounds))
+    show("Batches of 64", batched := seconds_per_reply(everyone, chats, BATCH_SIZE, 3))
+    if args.hrg:
+        pair = {"HRG": systems.ours(args.hrg), T5: everyone[T5]}
+        show("One reply of HRG", seconds_per_reply(pair, chats, 1, args.rounds))
+    if args.chart:
+        chart.draw(single, batched, {n: s["bleu"] for n, s in scores.items()}, minutes, args.chart)
+
+    first, again = resources.seconds_before_training(args.data)
+    print(f"\nBefore training starts: {first:.0f} s, and {again:.0f} s the next time")
+    cases = len(load_model(str(model)).case_bank)
+    print(f"Serving {cases:,} cases: {resources.serving_gigabytes(model, args.data):.2f} GB")
+    (seconds, flops), rate = resources.training_step(args.data), resources.matrix_product_rate()
+    print(
+        f"A training step: {1000 * seconds:.0f} ms, {flops / 1e9:.1f} GFLOP, "
+        f"{flops / seconds / rate:.0%} of the {rate / 1e9:.0f} GFLOP/s that torch.mm reaches"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""The knowledge-guided conditional VAE (Zhao et al., 2017). It predicts the act from z."""
+
+import torch
+from torch import Tensor, nn
+
+from ...batching import IGNORED
+from ...configuration.hrg import KgCVAEConfig
+from ...tokenization import PAD_ID
+from ..act_model import LatentActModel, Terms, act_loss, or_likeliest
+from ..expression import GaussianNetwork
+from ..generator import Generator
+from ..hred import EncodedContext
+from ..ragged import run_ragged, take
+
+
+class KgCVAEModel(LatentActModel):
+    config_class = KgCVAEConfig
+
+    def __init__(self, config: KgCVAEConfig) -> None:
+        super().__init__(config)
+        size, latent, acts = config.hidden_size, config.latent_size, len(config.acts)
+        self.act_embedding = nn.Embedding(acts + 1, latent)  # the last is for an unknown act
+        self.recognition = GaussianNetwork(2 * size + latent, latent)
+        self.joint = nn.Sequential(nn.Linear(size + latent, size), nn.Tanh())
+        self.act_predictor = nn.Linear(size, acts)
+        self.bag_of_words = Generator(
+            size, config.embedding_size, config.vocab_size, config.common_vocab_size
+        )
+        self.to_vector = nn.Linear(2 * latent, latent)
+        self.post_init()
+
+    def steer(self, context: EncodedContext, acts: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        z = self.prior(context.latest).at(noise)
+        acts = or_likeliest(acts, self.act_predictor(self._joint(context, z)))
+        return self._vector(z, acts), acts
+
+    def steer_to(
+        self, ids: Tensor, words: Tensor, labels: Tensor, context: EncodedContext, acts: Tensor
+    ) -> tuple[Tensor, Terms]:
+        present = ids != PAD_ID
+        lengths = present.sum(1)
+        states = run_ragged(self.encoder.utterance_gru, words[present], lengths)
+        reply = take(states, lengths.cumsum(0) - 1)
+        act = self._embedded(acts.where(acts != IGNORED, len(self.config.acts)))
+        posterior = self.recognition(torch.cat([context.latest, reply, act], -1))
+        z = posterior.at(torch.randn_like(posterior.mean))
+
+        joint = self._joint(context, z)
+        logits = self.act_predictor(joint)
+        wanted = labels != IGNORED
+        bag = self.bag_of_words.log_probs(joint, self.embedding.weight)
+        bag = bag.gather(1, labels.clamp(min=0)).where(wanted, 0)
+        return self._vector(z, or_likeliest(acts, logits)), {
+            "kl": posterior.divergence(self.prior(context.latest)).mean(),
+            "act_prediction": act_loss(logits, acts),
+            "bag_of_words": -bag.sum(1).mean(),
+        }
+
+    def _joint(self, context: EncodedContext, z: Tensor) -> Tensor:
+        return self.dropout(self.joint(torch.cat([context.latest, z], -1)))
+
+    def _embedded(self, acts: Tensor) -> Tensor:
+        return self.act_embedding(acts) * self.config.latent_size**0.5  # the scale of a word's
+
+    def _vector(self, z: Tensor, acts: Tensor) -> Tensor:
+        return self.to_vector(torch.cat([z, self._embedded(acts)], -1))
