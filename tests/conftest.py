@@ -4,19 +4,22 @@ import random
 import string
 import subprocess
 import sys
+from copy import deepcopy
+from functools import cache
 
 import pytest
 import torch
 from hypothesis import settings
 from transformers import BertConfig, BertModel, BertTokenizer, pipeline
 
-from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Turn
+from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Example, Turn
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.retrieval import Entry, fingerprint
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.tokenization import END_ID, build_tokenizer
 from hf_dialog_copy.training import TrainSettings, train
+from hf_dialog_copy.training.examples import Collator, Lesson
 from hf_dialog_copy.words import GLUE, split_words
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -95,16 +98,34 @@ def model():
     return tiny_model()
 
 
+@cache
+def _briefly_taught(kind):
+    """Untrained, a baseline says the same whatever it is told."""
+    model = tiny_model(kind, embedding_size=16, dropout=0.0).train()
+    exchanges = [
+        ("QX-1 QX-1 QX-1 QX-1", "It has shipped, my order has shipped"),
+        ("Where is my order?", "你好", "ЖЖ-7 ЖЖ-7 👩 👩 Ωmega", "Where is my order, thanks?"),
+        ("", "thanks, thanks. It is my order"),
+    ]
+    lessons = [Lesson(Example(dialogue("", *texts), len(texts) - 1), (), []) for texts in exchanges]
+    batch = Collator(model.vocabulary, model.config)(lessons)
+    optimizer = torch.optim.Adam(model.parameters(), 0.01, fused=True)
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(**batch).loss.backward()
+        optimizer.step()
+    return model.eval()
+
+
 @pytest.fixture(params=MODELS)
 def any_model(request):
     """Every kind of model, made to write long replies that differ with the conversation."""
+    if request.param not in ("ccn", "hrg"):
+        return deepcopy(_briefly_taught(request.param))
     model = tiny_model(request.param)
     with torch.no_grad():
         model.generator.bias[[END_ID, model.vocabulary[GLUE]]] = -9
         model.generator.to_word.weight *= 8
-        if request.param not in ("ccn", "hrg"):
-            for matrix in (parameter for parameter in model.parameters() if parameter.dim() > 1):
-                matrix *= 3
         if request.param == "ccn":
             model.cross_copy.alpha.bias.fill_(-5)
             model.cross_copy.beta.bias.fill_(-3)

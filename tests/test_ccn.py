@@ -3,12 +3,13 @@ import math
 import pytest
 import torch
 from conftest import PAST, tiny_model
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import CCNConfig, CCNModel, Dialogue, Example, Turn
 from hf_dialog_copy.modeling.attention import CopyAttention, Memory, Reading, copy_cues
 from hf_dialog_copy.modeling.cross_copy import CrossCopy
+from hf_dialog_copy.modeling.generator import RARER
 from hf_dialog_copy.modeling.ragged import RaggedBiLSTM
 from hf_dialog_copy.training import PRESETS
 from hf_dialog_copy.training.examples import Collator, Lesson
@@ -56,16 +57,14 @@ def test_the_mixture_matches_an_example_worked_by_hand():
     # v_f = 0.8 * v_d + 0.2 * [0, 0, .25, 0, .25, .5]
     expected = [0, 0.336, 0.194, 0.096, 0.274, 0.1]
     mixture = hand_worked_mixture()
-    assert mixture.log_probs(GENERATED[:, :4], 6).exp()[0].tolist() == pytest.approx(
-        expected, abs=1e-6
-    )
+    assert mixture.probs(GENERATED[:, :4], 6)[0].tolist() == pytest.approx(expected, abs=1e-6)
     for word in range(1, 6):
         at_word = mixture.log_prob(GENERATED[:, word], torch.tensor([word]))
         assert at_word.exp().item() == pytest.approx(expected[word])
 
 
 def test_without_a_case_beta_is_zero():
-    probabilities = hand_worked_mixture(case_ids=(0, 0, 0)).log_probs(GENERATED[:, :4], 6).exp()[0]
+    probabilities = hand_worked_mixture(case_ids=(0, 0, 0)).probs(GENERATED[:, :4], 6)[0]
     assert probabilities.tolist() == pytest.approx([0, 0.42, 0.18, 0.12, 0.28, 0], abs=1e-6)
 
 
@@ -173,3 +172,18 @@ def test_muon_evens_out_singular_values_and_keeps_directions(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     assert torch.allclose(left.T @ orthogonalised(matrix) @ right.T, torch.eye(8), atol=0.35)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 999))
+def test_skipping_the_rarer_words_never_changes_the_likeliest(seed):
+    model = tiny_model()
+    torch.manual_seed(seed)
+    with torch.no_grad():
+        model.generator.bias.normal_(std=2)
+        model.generator.bias[RARER] += 2
+        for gate in (model.cross_copy.alpha, model.cross_copy.beta):
+            gate.bias.normal_(std=2)
+        batch = batch_for(model, LESSONS[:1])
+        ids, state = batch["input_ids"][:, :1], model.encode(batch["context"], batch["cases"])
+        assert model.likeliest(ids, state)[0] == model(ids, cache=state).logits.argmax(-1)

@@ -50,7 +50,7 @@ def test_scores_are_distributions_that_line_up_with_the_new_ids(any_model):
 def test_a_seed_repeats_samples(any_model):
     def samples(seed):
         torch.manual_seed(seed)
-        return any_model.reply(CHATS[:1], do_sample=True, num_return_sequences=4)
+        return any_model.reply(CHATS[:1], do_sample=True, temperature=5.0, num_return_sequences=4)
 
     assert samples(1) == samples(1) != samples(2)
 

@@ -63,7 +63,8 @@ def test_hrgs_comparison_has_every_row_both_subsets_and_the_figure(cli, tmp_path
 
 
 def test_a_comparison_never_tests_on_its_training_file(refusal, chats_file, tmp_path):
-    assert "test" in refusal("compare", "ccn", chats_file, "--output", tmp_path / "out")
+    command = "compare", "ccn", chats_file, "--output", tmp_path / "out", "--max-steps", 1
+    assert "--test" in refusal(*command)
 
 
 def test_intervals_count_dialogues_not_examples():

@@ -36,13 +36,9 @@ def _check_interval(ids: Tensor) -> int:
     return 1 if ids.is_cpu else 8
 
 
-def _likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
-    return logits.max(-1).indices
-
-
 @torch.inference_mode()
 def decode(
-    model: Callable, ids: Tensor, state: DecoderState, limit: int, choose: Choose = _likeliest
+    model: Any, ids: Tensor, state: DecoderState, limit: int, choose: Choose | None = None
 ) -> Tensor:
     """`ids` [B, 1] and up to `limit` words after them. What follows a row's end means nothing."""
     sequences = ids.new_full((len(ids), 1 + limit), PAD_ID)
@@ -51,8 +47,11 @@ def decode(
     ended = torch.zeros_like(ids, dtype=torch.bool)
     interval = _check_interval(ids)
     for step in range(1, 1 + limit):
-        output = model(ids, cache=state)
-        ids, state = choose(output.logits, rows, step), output.cache
+        if choose is None:
+            ids, state = model.likeliest(ids, state)
+        else:
+            output = model(ids, cache=state)
+            ids, state = choose(output.logits, rows, step), output.cache
         sequences[rows, step] = ids.squeeze(1)
         ended |= ids == END_ID
         if step % interval == 0 and 4 * (count := int(ended.sum())) >= len(rows):

@@ -37,6 +37,11 @@ class DialogGenerationMixin(GenerationMixin):
         """
         raise NotImplementedError
 
+    def likeliest(self: Any, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """The likeliest words [B, 1] after `ids` [B, 1], and the next state."""
+        output = self(ids, cache=state)
+        return output.logits.max(-1).indices, output.cache
+
     @torch.inference_mode()
     def begin(
         self: Any, rows: Sequence[Row], acts: Sequence[int | None], dice: Generator | None = None

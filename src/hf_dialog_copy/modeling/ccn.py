@@ -13,9 +13,9 @@ from ..generation import DecoderState
 from ..tokenization import PAD_ID
 from .attention import NEVER, CopyAttention, Memory, Reading, copy_cues
 from .base import DialogModel, DialogOutput
-from .cross_copy import CrossCopy, no_copy
+from .cross_copy import CrossCopy, Mixture, no_copy
 from .encoder import HierarchicalEncoder
-from .generator import Generator
+from .generator import RARER, Generator
 from .ragged import LSTM, length_groups
 
 _CUES = (2, 3)  # for the context, which lends a word or two, and for cases, which lend phrases
@@ -150,6 +150,26 @@ class CCNModel(DialogModel):
         """What the generator sees (Eq. 6)."""
         return self.dropout(torch.cat([context.word, context.turn, states], -1))
 
+    def heads(self, ids: Tensor, state: CCNState) -> tuple[Tensor, Mixture, CCNState]:
+        """The generator's features and the mixture, at each step of the flattened [B, S]."""
+        states, readings, state = self.decode(ids, state)
+        states = states.flatten(0, 1)
+        readings = [Reading(*(part.flatten(0, 1) for part in reading)) for reading in readings]
+        return self.features(states, readings[0]), self.cross_copy(states, readings), state
+
+    def likeliest(self, ids: Tensor, state: CCNState) -> tuple[Tensor, CCNState]:
+        """Half of the weights that a lone reply waits for are rarer words', which seldom win."""
+        if len(ids) > 1 or not ids.is_cpu:
+            return super().likeliest(ids, state)
+        (features, mixture, state), table = self.heads(ids, state), self.embedding.weight
+        rough = mixture.probs(self.generator.first_level(features, table), state.width)
+        best = rough.topk(2)
+        [[first, second]] = best.values.tolist()
+        if first - second > rough[0, RARER].item():  # no share of that could close the gap
+            return best.indices[:, :1], state
+        exact = mixture.probs(self.generator.log_probs(features, table), state.width)
+        return exact.max(-1, keepdim=True).indices, state
+
     def forward(
         self,
         input_ids: Tensor,
@@ -177,13 +197,9 @@ class CCNModel(DialogModel):
             if copy_only is None:
                 copy_only = torch.zeros_like(labels, dtype=torch.bool)
             return DialogOutput(loss=self.loss(input_ids, labels, copy_only, cache))
-        states, readings, cache = self.decode(input_ids, cache)
-        states = states.flatten(0, 1)
-        readings = [Reading(*(part.flatten(0, 1) for part in reading)) for reading in readings]
-        features = self.features(states, readings[0])
+        features, mixture, cache = self.heads(input_ids, cache)
         generated = self.generator.log_probs(features, self.embedding.weight)
-        mixture = self.cross_copy(states, readings)
-        logits = mixture.log_probs(generated, cache.width).unflatten(0, input_ids.shape)
+        logits = mixture.probs(generated, cache.width).log().unflatten(0, input_ids.shape)
         return DialogOutput(logits=logits, cache=cache, mixture=mixture)
 
     def loss(self, ids: Tensor, labels: Tensor, copy_only: Tensor, state: CCNState) -> Tensor:

@@ -16,14 +16,14 @@ class Mixture(NamedTuple):
     log_shares: Tensor  # [M, 1 + sources] of generating, and of copying from each source
     sources: list[Reading]
 
-    def log_probs(self, generated: Tensor, width: int) -> Tensor:
-        """log v_f [M, width] from log v_w [M, V]. A word that is nowhere gets -inf."""
+    def probs(self, generated: Tensor, width: int) -> Tensor:
+        """v_f [M, width] from log v_w [M, V]."""
         generated = (self.log_shares[:, :1] + generated).exp()
         total = pad(generated, (0, width - generated.shape[-1]))
         for index, source in enumerate(self.sources, 1):
             copied = (self.log_shares[:, index, None] + source.log_attention).exp()
-            total = total.scatter_add(1, source.ids, copied)
-        return total.log()
+            total.scatter_add_(1, source.ids, copied)
+        return total
 
     def log_prob(self, generated: Tensor, targets: Tensor) -> Tensor:
         """log v_f [M] at `targets` alone, from log v_w [M] at them."""

@@ -8,7 +8,7 @@ from ..tokenization import END_ID
 from .attention import NEVER
 
 # Markers and bytes are never generated, so the last of their ids can stand for "a rarer word".
-_RARER = END_ID - 1
+RARER = END_ID - 1
 
 
 class Generator(nn.Module):
@@ -21,7 +21,7 @@ class Generator(nn.Module):
         super().__init__()
         self.to_word = nn.Linear(input_size, word_size)
         self.bias = nn.Parameter(torch.empty(vocab_size))
-        self.common = slice(_RARER, min(common, vocab_size))
+        self.common = slice(RARER, min(common, vocab_size))
         self.rare = slice(self.common.stop, vocab_size)
 
     def log_probs(self, features: Tensor, table: Tensor) -> Tensor:
@@ -31,11 +31,16 @@ class Generator(nn.Module):
         rare = common[:, :1] + self._level(query, table, self.rare)
         return pad(torch.cat([common[:, 1:], rare], -1), (END_ID, 0), value=-torch.inf)
 
+    def first_level(self, features: Tensor, table: Tensor) -> Tensor:
+        """log v_w [M, common], with all rarer words as the one word `RARER`."""
+        common = self._level(self.to_word(features), table, self.common)
+        return pad(common, (RARER, 0), value=-torch.inf)
+
     def log_prob(self, features: Tensor, table: Tensor, targets: Tensor) -> Tensor:
         """log v_w [M] at `targets` alone."""
         query = self.to_word(features)
         is_common = targets < self.common.stop
-        first = (targets - _RARER).where(is_common, 0)
+        first = (targets - RARER).where(is_common, 0)
         log_prob = self._level(query, table, self.common).gather(1, first[:, None])[:, 0]
         rows = (~is_common & (targets < self.rare.stop)).nonzero()[:, 0]
         second = targets[rows, None] - self.rare.start

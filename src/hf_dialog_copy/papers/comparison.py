@@ -73,6 +73,8 @@ class Comparison:
         test = read_corpus(
             source, self.options, split, usual_split="test", usual_role=corpus.reply_role
         )
+        if test.dialogues == corpus.dialogues:
+            raise InputError("The test data is the training data. Name other data with --test.")
         terms = {
             "data": digest(corpus.dialogues),
             "test data": digest([*test.require_examples().dialogues, self.max_examples]),

@@ -51,7 +51,9 @@ def fleiss_kappa(ratings: np.ndarray) -> float | None:
 
 def _ratings_in(sheet: Path, scales: Scales, items: dict[str, Any]) -> dict[str, dict[str, int]]:
     ratings: dict[str, dict[str, int]] = {}
-    for table in tables_in(DataFile(sheet, sheet.name), ReadOptions(), Notes()):
+    # The reader of transcripts finds the header by two of its columns.
+    header = ReadOptions(role_column=ITEM, text_column=next(iter(scales)))
+    for table in tables_in(DataFile(sheet, sheet.name), header, Notes()):
         for place, record in table.records:
             row = {str(name).strip().casefold(): value for name, value in record.items()}
             if item := cell(row, ITEM.casefold()):
