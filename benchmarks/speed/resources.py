@@ -70,7 +70,7 @@ def matrix_product_rate() -> float:
     return 2 * len(matrix) ** 3 / min(seconds)
 
 
-def training_step(data: Path, steps: int = 30) -> tuple[float, float]:
+def training_step(data: Path, steps: int = 15) -> tuple[float, float]:
     """A whole step's seconds, and the FLOPs of its forward and backward matrix products."""
     corpus, settings = read_corpus(data / "train.jsonl.gz"), TrainSettings()
     held_out = read_corpus(data / "validation.jsonl.gz").dialogues

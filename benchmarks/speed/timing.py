@@ -1,9 +1,10 @@
-"""Replies a second. The systems take turns on the same conversations, round after round."""
+"""Seconds for a reply. The systems take turns on the same conversations, round after round."""
 
 import random
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 from systems import System
 
@@ -11,28 +12,45 @@ from hf_dialog_copy.generation import Chat
 
 SINGLES, BATCH_SIZE = 20, 64
 
+_system: System
+
+
+class Contestant(ProcessPoolExecutor):
+    """A system in a process of its own. Thread pools that share a process slow each other."""
+
+    def __init__(self, make: Callable[..., System], *arguments: object) -> None:
+        super().__init__(1, get_context("spawn"), _load, (make, *arguments))
+
+
+def _load(make: Callable[..., System], *arguments: object) -> None:
+    global _system
+    _system = make(*arguments)
+
+
+def _timed(batches: list[list[Chat]], like: list[list[str]]) -> tuple[list[list[str]], float]:
+    started = time.perf_counter()
+    return list(map(_system, batches, like)), time.perf_counter() - started
+
 
 def seconds_per_reply(
-    systems: dict[str, System], chats: Sequence[Chat], batch_size: int, rounds: int
+    contestants: dict[str, Contestant], chats: Sequence[Chat], batch_size: int, rounds: int
 ) -> dict[str, list[float]]:
-    """Each system's mean in each round. The first system's replies set the others' lengths."""
+    """Each one's mean in each round. The first one's replies set the others' lengths."""
     count = max(SINGLES, batch_size)
     unseen = iter(random.Random(batch_size).sample(chats, (rounds + 1) * count))
-    seconds: dict[str, list[float]] = {name: [] for name in systems}
-    _round(systems, [[next(unseen), next(unseen)][:batch_size] for _ in range(3)])  # to warm up
+    seconds: dict[str, list[float]] = {name: [] for name in contestants}
+    _round(contestants, [[next(unseen), next(unseen)][:batch_size] for _ in range(2)])  # to warm up
     for _ in range(rounds):
         batches = [[next(unseen) for _ in range(batch_size)] for _ in range(count // batch_size)]
-        for name, total in _round(systems, batches).items():
+        for name, total in _round(contestants, batches).items():
             seconds[name].append(total / count)
-        print(".", end="", file=sys.stderr, flush=True)
     return seconds
 
 
-def _round(systems: dict[str, System], batches: list[list[Chat]]) -> dict[str, float]:
+def _round(contestants: dict[str, Contestant], batches: list[list[Chat]]) -> dict[str, float]:
     seconds, ours = {}, None
-    for name, system in systems.items():
-        started = time.perf_counter()
-        replies = list(map(system, batches, ours or [[]] * len(batches)))
-        seconds[name] = time.perf_counter() - started
+    for name, contestant in contestants.items():
+        like = ours or [[]] * len(batches)
+        replies, seconds[name] = contestant.submit(_timed, batches, like).result()
         ours = ours or replies
     return seconds

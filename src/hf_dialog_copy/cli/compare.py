@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dataset_scripts import ReadOptions
-from ..papers import PAPERS, Comparison
+from ..papers import PAPERS
 from ..training import PRESETS, TrainSettings
 from .flags import add_data_arguments, from_flags, positive
 
@@ -27,6 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..papers.comparison import Comparison  # slow to import
+
     shared = ("preset", "max_minutes", "max_steps", "word_vectors", "seed", "privacy")
     comparison = Comparison(
         PAPERS[args.paper],

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..dataset_scripts import ReadOptions, read_corpus
 from ..errors import InputError
-from ..evaluation import as_text, draft_replies, report, vectors_for
 from ..modeling import load_model
 from ..progress import say
 from .flags import add_data_arguments, from_flags, positive
@@ -32,6 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..evaluation import as_text, draft_replies, report, vectors_for  # slow to import
+
     if args.predictions and args.predictions.resolve() == Path(args.data).resolve():
         raise InputError("--predictions names the data file itself, which would be overwritten.")
     model = load_model(args.folder)

@@ -7,8 +7,6 @@ from pathlib import Path
 from ..dataset_scripts import ReadOptions, read_corpus
 from ..modeling import load_model
 from ..papers import PAPERS
-from ..papers.rating_sheet import KEY, SHEET, export_sheet
-from ..papers.ratings import summarise
 from ..progress import say
 from .flags import add_data_arguments, from_flags, positive
 
@@ -27,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     export.set_defaults(action=_export)
 
     read = actions.add_parser("read", help="print each model's means and Fleiss' kappa")
-    read.add_argument("key", type=Path, metavar="KEY", help=f"the export's {KEY}")
+    read.add_argument("key", type=Path, metavar="KEY", help="the export's key.json")
     read.add_argument("sheets", type=Path, metavar="SHEET", nargs="+", help="one for each rater")
     read.add_argument("--json", action="store_true", help="print JSON")
     read.set_defaults(action=_read)
@@ -38,6 +36,8 @@ def run(args: Namespace) -> None:
 
 
 def _export(args: Namespace) -> None:
+    from ..papers.rating_sheet import KEY, SHEET, export_sheet  # slow to import
+
     models = {name: load_model(name) for name in args.models}
     role = models[args.models[0]].config.reply_role
     corpus = read_corpus(
@@ -48,6 +48,8 @@ def _export(args: Namespace) -> None:
 
 
 def _read(args: Namespace) -> None:
+    from ..papers.ratings import summarise  # slow to import
+
     summary = summarise(args.key, args.sheets)
     if args.json:
         print(json.dumps(summary, ensure_ascii=False))

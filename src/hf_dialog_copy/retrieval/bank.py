@@ -56,6 +56,7 @@ class CaseBank:
             start = len(self.cases)
             self.cases += examples_of(dialogue, config.reply_role)
             self.ranges.append(range(start, len(self.cases)))
+        self._replies = [case.reply.content for case in self.cases]
         self._index = index if lazily else None
         if not lazily:
             self.retriever = index(self._contexts())
@@ -75,10 +76,14 @@ class CaseBank:
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None = None
     ) -> list[list[Example]]:
         """The retriever's best for each context, outside that context's `excluded` ranges."""
+        return [[self.cases[n] for n in row] for row in self._numbers(contexts, count, excluded)]
+
+    def _numbers(
+        self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None
+    ) -> list[list[int]]:
         if not (count and contexts and self.cases):
             return [[] for _ in contexts]
-        found = self.retriever.search(contexts, count, excluded or [()] * len(contexts))
-        return [[self.cases[case] for case in row] for row in found]
+        return self.retriever.search(contexts, count, excluded or [()] * len(contexts))
 
     def search(
         self,
@@ -91,8 +96,8 @@ class CaseBank:
         if count and rerank and self.reranker:
             found = self.matches(contexts, max(count, Reranker.CANDIDATES), excluded)
             return [row[:count] for row in map(self.reranker.rank, contexts, found)]
-        found = self.matches(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
-        return [varied(row, count) for row in found]
+        rows = self._numbers(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
+        return [[self.cases[n] for n in varied(row, self._replies, count)] for row in rows]
 
     def own_cases(self, dialogues: Iterable[Dialogue]) -> list[list[range]]:
         """For each dialogue, the cases that came from it or from a copy of it."""

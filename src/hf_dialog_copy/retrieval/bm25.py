@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain, count, filterfalse
 from pathlib import Path
 from typing import Self
 
@@ -111,7 +111,7 @@ def _drop_common_terms(documents: list[list[int]]) -> None:
     limit = max(_TOPIC_COUNT, _TOPIC_SHARE * len(documents))
     common = {term for term, n in Counter(chain(*documents)).items() if term and n > limit}
     for document in documents:
-        document[:] = [term for term in document if term not in common]
+        document[:] = filterfalse(common.__contains__, document)
 
 
 def _index(documents: list[list[int]], numbers: dict[str, int]) -> bm25s.BM25:

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..dialogue import Example
 from ..likeness import overlaps
 
 
-def varied(candidates: Sequence[Example], count: int) -> list[Example]:
-    """The best match, and then the replies that best stand for the candidates not yet covered."""
+def varied(candidates: Sequence[int], replies: Sequence[str], count: int) -> list[int]:
+    """The best match, and then the cases whose replies best stand for those not yet covered."""
     if len(candidates) <= count or count <= 1:
         return list(candidates[:count])
-    covered, chosen = overlaps([case.reply.content for case in candidates]), [0]
+    covered, chosen = overlaps([replies[case] for case in candidates]), [0]
     while len(chosen) < count:
         covered = np.maximum(covered, covered[chosen[-1]])  # row n: if n were chosen too
         coverage = covered.sum(1)

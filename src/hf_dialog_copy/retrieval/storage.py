@@ -13,6 +13,7 @@ from typing import Any
 
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Turn
+from ..garbage import collector_paused
 from .bank import CaseBank, Entry
 from .registry import indexer, retriever_named
 from .reranker import Reranker
@@ -55,6 +56,7 @@ def _write_files(bank: CaseBank, version: Path) -> None:
         bank.reranker.save(version / _RERANKER)
 
 
+@collector_paused()
 def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) -> CaseBank:
     """With a `retriever` named, the cases are indexed by it and the saved index is not opened."""
     manifest = read_manifest(folder)

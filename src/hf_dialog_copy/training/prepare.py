@@ -15,6 +15,7 @@ from ..configuration import DialogConfig
 from ..copies import conversations, customers_in
 from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
 from ..errors import InputError
+from ..garbage import collector_paused
 from ..modeling import MODELS
 from ..privacy import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, shared_roles
 from ..progress import say
@@ -39,6 +40,7 @@ class Prepared:
     validation: list[Lesson]
 
 
+@collector_paused()
 def prepare(
     dialogues: Sequence[Dialogue],
     validation: Sequence[Dialogue] | None,

@@ -9,6 +9,7 @@ from transformers import set_seed
 
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
 from ..errors import InputError
+from ..garbage import collector_paused
 from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.baselines.hae import HAEModel
 from ..modeling.folder import staged
@@ -18,7 +19,6 @@ from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
 from .initial_acts import start_acts
 from .initial_words import initial_vectors, start_from
-from .model_card import card_files
 from .prepare import Prepared, prepare
 from .reranking import AUTO, NONE, train_reranker, untrained_reranker
 from .settings import TrainSettings
@@ -85,6 +85,8 @@ def train(
             bank.reranker = train_reranker(
                 bank, encoder, settings.max_minutes, settings.max_steps, settings.seed
             )
+        from .model_card import card_files  # its libraries take seconds to import
+
         model.card_files = card_files(prepared, settings, trainer)
         with staged(checkpoints.output) as folder:
             model.save_pretrained(folder)
@@ -114,6 +116,7 @@ def _reranker_encoder(prepared: Prepared, settings: TrainSettings) -> str | None
     return None if encoder == NONE else encoder
 
 
+@collector_paused()
 def _read(
     data: Source, validation: Source | None, options: ReadOptions, usual_role: str | None
 ) -> tuple[Corpus, Corpus | None]:
