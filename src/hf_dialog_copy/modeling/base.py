@@ -155,7 +155,7 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             pushing = {key: kwargs[key] for key in kwargs.keys() & _PUSH_OPTIONS}
             self.push_to_hub(**{"repo_id": target.resolve().name} | pushing)
 
-    def push_to_hub(
+    def push_to_hub(  # type: ignore[override]
         self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any
     ) -> Any:
         """Upload the whole model, with the stock method's `options` and a `subfolder`.

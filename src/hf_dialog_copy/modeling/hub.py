@@ -54,5 +54,5 @@ def _address_card(file: Path, repo_id: str, subfolder: str | None, tags: Any) ->
         )
         card = ModelCard(_USAGE.sub(lambda _: usage, file.read_text(encoding="utf-8")))
         added = [tags] if isinstance(tags, str) else tags or []
-        card.data.tags = list(dict.fromkeys([*(card.data.tags or []), *added]))
+        card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or []), *added]))
         card.save(file)

@@ -53,7 +53,7 @@ class LSTM(_OwnPrecision, nn.LSTM):  # type: ignore[misc]
     def advance(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The states [B, S, H] over `inputs` [B, S, input size], and the last h and c [B, H]."""
         if inputs.shape[1] == 1:  # the fused kernel takes longer to set up than one step takes
-            weights = self.weight_ih_l0, self.weight_hh_l0, self.bias_ih_l0, self.bias_hh_l0
+            weights: Any = self.weight_ih_l0, self.weight_hh_l0, self.bias_ih_l0, self.bias_hh_l0
             h, c = torch.lstm_cell(inputs.squeeze(1), (h, c), *weights)
             return h.unsqueeze(1), h, c
         states, (h, c) = self(inputs, (h[None].contiguous(), c[None].contiguous()))

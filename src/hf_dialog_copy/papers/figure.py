@@ -29,7 +29,9 @@ def plot_expressions(model: HRGModel, replies: Sequence[Turn], file: Path) -> No
     for act in model.config.acts:
         its = np.array([reply.act == act for reply in replies])
         label = act.replace("$", r"\$")  # not mathematics
-        axes.scatter(*points[its].T, sizes[its], label=label, alpha=0.6, linewidths=0)
+        axes.scatter(
+            points[its, 0], points[its, 1], sizes[its], label=label, alpha=0.6, linewidths=0
+        )
     axes.set_title("Expression vectors by act (t-SNE); a larger dot is a longer reply")
     axes.set_axis_off()
     figure.legend(loc="outside lower center", ncols=4, frameon=False)

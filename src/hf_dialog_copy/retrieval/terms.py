@@ -28,7 +28,7 @@ def _terms(text: str) -> list[str]:
 def fields_of(context: Context) -> dict[str, list[str]]:
     """No term holds a space."""
     turns = [_terms(turn.content) for turn in context[-CONTEXT_TURNS:][::-1]]
-    latest, previous, *_ = *turns, [], []
+    latest, previous = (turns[n] if n < len(turns) else [] for n in range(2))
     topic = list(dict.fromkeys(chain.from_iterable(turns)))[:_MAX_TERMS]
     return {"latest": latest, "previous": previous, "topic": topic}
 

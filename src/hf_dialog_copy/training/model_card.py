@@ -119,8 +119,8 @@ Validation chose the checkpoint, so expect a little less on new conversations.
 | Preset | `{settings.preset}`{", going on from a trained model" if settings.start_from else ""} |
 | Parameters | {trainer.model.num_parameters():,} |
 | Similar cases | {config.num_cases}, found by `{data.bank.retriever.name}` |
-| Peak learning rate, batch | {recipe.learning_rate:g}, {recipe.batch_size} in each of \
-{trainer.args.world_size} processes |
+| Peak learning rate, batch | {recipe.learning_rate:g}, \
+{recipe.batch_size * trainer.args.world_size} |
 | Seed | {settings.seed} |
 | Steps | {state.global_step:,}, in {trainer.budget.seconds / 60:.1f} minutes |
 | Validation loss | {state.best_metric:.3f} a word |

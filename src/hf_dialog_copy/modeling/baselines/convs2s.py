@@ -29,8 +29,8 @@ class MultiStepAttention(nn.Module):
         self.output = nn.Linear(size, size)
 
     def forward(self, states: Tensor, words: Tensor, memory: Tensor, present: Tensor) -> Tensor:
-        query = self.query(states) + words
-        read = scaled_dot_product_attention(query, *memory.unbind(2), present[:, None])
+        query, (keys, values) = self.query(states) + words, memory.unbind(2)
+        read = scaled_dot_product_attention(query, keys, values, present[:, None])
         return states + self.output(read)
 
 
