@@ -41,7 +41,8 @@ def test_cases_are_varied_and_not_near_twins():
 
 @pytest.mark.parametrize("cases_searched", [100_000, 60])
 def test_no_example_gets_a_case_from_its_own_dialogue_or_a_copy(monkeypatch, cases_searched):
-    monkeypatch.setattr(prepare, "_MAX_CASES_SEARCHED", cases_searched)
+    monkeypatch.setattr("hf_dialog_copy.training.lessons._MAX_CASES_SEARCHED", cases_searched)
+    monkeypatch.setattr("hf_dialog_copy.training.lessons.remembered", lambda _, work: work())
     originals = read_corpus(sample_chats(30)).dialogues
     copies = [d._replace(id=f"{d.id}/copy") for d in originals]
     starts = [Dialogue(f"{d.id}/start", d.turns[:4]) for d in originals]

@@ -1,5 +1,7 @@
 """What every model must do when it trains, and what sets each baseline apart."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from conftest import assistant, bank_of, tiny_model, user
@@ -7,9 +9,12 @@ from conftest import assistant, bank_of, tiny_model, user
 from hf_dialog_copy import Dialogue, Example, InputError, Turn
 from hf_dialog_copy.batching import IGNORED, encode_row
 from hf_dialog_copy.modeling import MODELS, load_model
+from hf_dialog_copy.tokenization import build_tokenizer
 from hf_dialog_copy.training import PRESETS, TrainSettings
+from hf_dialog_copy.training.continuing import grown
 from hf_dialog_copy.training.examples import Collator, Lesson
 from hf_dialog_copy.training.initial_acts import start_acts
+from hf_dialog_copy.training.prepare import Prepared
 
 EXCHANGES = [
     ("Where is my order?", "It has shipped.", "inform"),
@@ -146,3 +151,20 @@ def test_the_command_sets_the_config_and_the_rate(cli, chats_file, tmp_path):
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         TrainSettings(**settings)
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [("ccn", "hidden_size=9"), ("transformer", "embedding_size=9")]
+)
+def test_sizes_that_clash_are_refused(refusal, chats_file, tmp_path, kind, size):
+    flags = "--model", kind, "--set", size, "--max-steps", 1
+    assert "these sizes" in refusal("train", chats_file, "--output", tmp_path / "m", *flags)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_model_can_take_new_words(kind):
+    base = tiny_model(kind)
+    tokenizer = build_tokenizer([*sorted(base.vocabulary, key=base.vocabulary.get), " kettle"])
+    config = replace(base.config, vocab_size=len(tokenizer))
+    model = grown(base, Prepared(config, tokenizer, base.case_bank, [], []))
+    assert model(**batch_for(model)).loss.isfinite()

@@ -55,6 +55,7 @@ model = AutoModel.from_pretrained({str(trained_folder)!r})
 whole = seen(model)
 first = model.push_to_hub("team/drafts", token=token).oid
 model.push_to_hub("team/open", token=token, private=False, tags=["lamps"])
+model.push_to_hub("team/nested", token=token, private=False, subfolder="small")
 remove_cases(model, [model.case_bank.dialogues[0].id])
 model.push_to_hub("team/drafts", token=token, revision="next", subfolder="small")
 folder = {str(tmp_path_factory.mktemp("saved"))!r}
@@ -82,10 +83,14 @@ results.append(seen(piped.model))
     expected = [pushed[name] for name in ("smaller", "whole", "smaller", "whole")]
     assert pushed["whole"][0] > pushed["smaller"][0]
     assert pushed["whole"][2] == ["README.md", "training.png"]
-    card = hub.repositories["team/open"].files()["README.md"].decode()
+    cards = [
+        hub.repositories[f"team/{name}"].files()[f"{folder}README.md"]
+        for name, folder in (("open", ""), ("nested", "small/"))
+    ]
+    snippets = "".join(snippet_of(card.decode()) for card in cards)
     refusal, results = run(
         'refusal = failure(lambda: AutoModel.from_pretrained("team/drafts"))\n'
-        f"{snippet_of(card)}{loads}print(json.dumps([refusal, results]))"
+        f"{snippets}{loads}print(json.dumps([refusal, results]))"
     )
     assert "token" in refusal
     assert results == expected

@@ -73,12 +73,11 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(cache, monkeypatch):
     assert prepared() == first
 
 
-def test_in_parts_no_example_gets_a_case_of_its_own(monkeypatch):
+def test_searching_in_parts_keeps_the_examples_in_order(monkeypatch):
     monkeypatch.setattr("hf_dialog_copy.training.lessons._MAX_CASES_SEARCHED", 40)
     data = prepare(DIALOGUES, None, "assistant", TrainSettings(privacy=False))
     assert [lesson.example for lesson in data.train] == data.bank.cases
     assert sum(len(lesson.cases) == 3 for lesson in data.train) > 0.9 * len(data.train)
-    assert all(c.dialogue != x.example.dialogue for x in data.train for c in x.cases)
 
 
 def test_the_scores_are_those_of_bm25s():

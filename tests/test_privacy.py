@@ -207,3 +207,9 @@ def test_saying_a_detail_again_does_not_make_it_public():
     reply = "go to 20 Rose Street, yes 20 Rose Street, that is 20 Rose Street"
     common = varied("go to, yes, that is, 20, Rose, Street")
     assert "Rose" not in blanked([user("hi"), assistant(reply)], common)[1]
+
+
+def test_a_capitalised_word_before_a_code_is_no_name():
+    chat = [user("hello"), assistant("Thank you. Order QX-48213 has shipped.")]
+    others = varied("Thank you. Order 5 has shipped.")
+    assert blanked(chat, others)[1] == "Thank you. Order [number] has shipped."

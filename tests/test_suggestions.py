@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
+import numpy as np
 import pytest
 import torch
 from conftest import assistant, tiny_model, user
@@ -14,6 +15,7 @@ from hf_dialog_copy import InputError, suggest
 from hf_dialog_copy.likeness import overlaps
 from hf_dialog_copy.reading import spans_read, words_read
 from hf_dialog_copy.suggestions import Place
+from hf_dialog_copy.suggestions.drafts import _choose
 from hf_dialog_copy.words import GLUE
 
 TURNS = ["Where is my lamp?", "Sorry about the wait. What is your order number?", "It's PL-55123."]
@@ -98,8 +100,14 @@ def test_suggestions_differ_and_are_in_order(pipe):
     drafts = suggest(pipe.model, CHAT).suggestions
     likeness = overlaps([draft.reply for draft in drafts])
     assert len(drafts) == 3
-    assert all(likeness[pair] < 0.6 for pair in combinations(range(3), 2))
+    assert all(likeness[pair] < 0.8 for pair in combinations(range(3), 2))
     assert 1 >= drafts[0].confidence > drafts[1].confidence >= drafts[2].confidence >= 0
+
+
+def test_another_wording_comes_before_the_tail_of_the_first():
+    usual = "I checked order QX-1: it has shipped and should reach you soon."
+    tail, other = "reach you soon.", "Order QX-1 has shipped and should reach you soon."
+    assert list(_choose([usual, tail, other], np.zeros(3), [usual, tail], 2)) == [0, 2]
 
 
 def test_confidence_is_lower_where_the_model_is_lost(pipe):

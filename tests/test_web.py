@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -146,3 +147,15 @@ def test_a_port_in_use_is_named(trained_folder, refusal):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"127.0.0.1:{port}" in refusal("web", trained_folder, "--port", port)
+
+
+def test_a_reply_sent_while_drafts_are_on_their_way_is_kept(shown, model, monkeypatch):
+    monkeypatch.setattr("hf_dialog_copy.web.page.suggest", lambda *a: time.sleep(2) or suggest(*a))
+    page = shown(model)
+    page.get_by_label("Your reply").fill("It has shipped.")
+    page.get_by_label("Customer's turn").fill("Where is my order?")
+    page.get_by_role("button", name="Suggest replies").click()
+    page.get_by_role("button", name="Send reply").click()
+    expect(page.locator("#conversation .turn p")).to_have_text(
+        ["Where is my order?", "It has shipped."]
+    )

@@ -37,6 +37,7 @@ _NOT_NAMES = {
 _NAME = (
     rf"\b(?!(?i:{'|'.join(sorted(_NOT_NAMES))})(?![\w-]))"
     r"\p{Lu}[\p{L}\p{M}'’-]{0,30}\p{L}(?<!['’]s)\b"
+    r"(?![-_/][\w-]{0,30}\d)"  # the letters of a code, as in "Order QX-48213", are no surname
 )
 _PARTICLES = r"(?:(?:\p{Lu}\.?|van|von|der|den|de|la|del|da|di|bin|al) ){0,2}"
 _BEFORE_NAME = (

@@ -11,13 +11,15 @@ from ..generation import Chat
 from ..likeness import overlaps
 from ..modeling import DialogModel
 from ..precision import generation_precision
-from ..words import join_words
+from ..words import join_words, split_words
 from .origins import Word, words_of
 from .sampling import Drawn, Sampler
 from .situation import Case, Situation
 
 MAX_SUGGESTIONS = 10
-_MAX_OVERLAPS = (0.6, 0.8)  # of two suggestions' wording; the second if too few meet the first
+# The most wording that two suggestions may share, and whether one may echo another. A tier is
+# tried only if those before it give too few.
+_TIERS = ((0.6, False), (0.8, False), (0.8, True))
 _LEAST_GAIN, _FLUENCY_WEIGHT = 0.02, 3
 _SAMPLES = 24  # that stand for what the reply may turn out to be
 _CANDIDATES, _CANDIDATE_TEMPERATURE = 16, 0.6  # of each kind: cool samples, and forced openings
@@ -79,12 +81,21 @@ def _choose(
     confidences = with_samples.mean(1) * fluency
     has_words = np.array([any(map(str.isalnum, text)) for text in candidates])
     chosen = [0]
-    for limit in _MAX_OVERLAPS:
-        while (
-            len(chosen) < count and (is_open := has_words & (mutual[chosen].max(0) < limit)).any()
-        ):
+    for limit, may_echo in _TIERS:
+        while len(chosen) < count:
+            is_open = has_words & (mutual[chosen].max(0) < limit)
+            if not may_echo:
+                is_open &= [not any(_echoes(c, candidates[n]) for n in chosen) for c in candidates]
+            if not is_open.any():
+                break
             gain = (with_samples - with_samples[chosen].max(0)).clip(min=0).mean(1)
             worth = (gain + _LEAST_GAIN) * fluency**_FLUENCY_WEIGHT
             chosen.append(int(np.where(is_open, worth, -1).argmax()))
     chosen[1:] = sorted(chosen[1:], key=lambda n: -confidences[n])
     return {n: float(confidences[n]) for n in chosen}
+
+
+def _echoes(text: str, other: str) -> bool:
+    """Whether, after its first word, it is only the end of `other`."""
+    rest = split_words(text)[1:]
+    return len(rest) > 1 and other.endswith("".join(rest))

@@ -13,6 +13,7 @@ from ..copies import conversations
 from ..dialogue import Dialogue, examples_of
 from ..errors import InputError
 from ..modeling import DialogModel
+from ..modeling.generator import Generator
 from ..privacy import NoRedactor, Redactor, Span
 from ..progress import say
 from ..retrieval import CaseBank, Entry, indexer
@@ -128,10 +129,12 @@ def grown(base: DialogModel, data: Prepared) -> DialogModel:
     model = type(base)(data.config).attach(data.tokenizer, data.bank)
     weights, known = base.state_dict(), base.config.vocab_size
     new = data.tokenizer.convert_ids_to_tokens(list(range(known, data.config.vocab_size)))
-    table, bias = weights["embedding.weight"], weights["generator.bias"]
+    table = weights["embedding.weight"]
     rows = table[[known + shape_of(word) for word in new]]
     weights["embedding.weight"] = torch.cat([table[:known], rows, table[known:]])
-    weights["generator.bias"] = torch.cat([bias, bias.min().expand(len(new))])
+    for name, layer in base.named_modules():
+        if isinstance(layer, Generator):
+            weights[f"{name}.bias"] = torch.cat([layer.bias, layer.bias.min().expand(len(new))])
     model.load_state_dict(weights)
     model.generation_config = base.generation_config
     return model

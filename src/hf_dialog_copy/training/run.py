@@ -8,7 +8,7 @@ import torch
 from transformers import set_seed
 
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
-from ..errors import InputError
+from ..errors import InputError, failure_named
 from ..garbage import collector_paused
 from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.baselines.hae import HAEModel
@@ -17,6 +17,7 @@ from ..progress import say
 from .cache import digest
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
+from .examples import Collator
 from .initial_acts import start_acts
 from .initial_words import initial_vectors, start_from
 from .prepare import Prepared, prepare
@@ -100,7 +101,10 @@ def _new_model(prepared: Prepared, settings: TrainSettings) -> DialogModel:
         prepared.config.embedding_size = size = len(next(iter(vectors.values())))
         say(f"  {len(vectors):,} words start from given vectors of {size} numbers")
     set_seed(settings.seed)
-    model = MODELS[settings.kind](prepared.config).attach(prepared.tokenizer, prepared.bank)
+    with failure_named("make a model of these sizes"):
+        model = MODELS[settings.kind](prepared.config).attach(prepared.tokenizer, prepared.bank)
+        if settings.config:  # some of a user's sizes clash only once the model runs
+            model(**Collator(model.vocabulary, model.config)(prepared.train[:1]))
     if vectors:
         start_from(vectors, model)
     if isinstance(model, HAEModel):

@@ -12,6 +12,7 @@ _LABELS = {
     "conversation": "Copied from this conversation",
     "case": "Copied from a similar case",
 }
+_WEAK = 0.15  # a draft of less confidence is faded
 _SPEAKERS = {USER: "Customer", ASSISTANT: "Agent"}
 
 
@@ -37,9 +38,9 @@ def conversation(chat: Chat, lit: Sequence[Word] = ()) -> str:
 
 
 def suggestion(draft: Suggestion) -> str:
-    words = "".join(map(_word, draft.words))
+    words = "".join(map(_word, draft.words, [None, *draft.words]))
     return (
-        f'<p class="draft" dir="auto">{words}</p>'
+        f'<p class="draft{" weak" * (draft.confidence < _WEAK)}" dir="auto">{words}</p>'
         f'<p class="confidence"><span class="bar"><span style="width:{draft.confidence:.0%}">'
         f"</span></span>Confidence {draft.confidence:.2f}</p>"
     )
@@ -53,12 +54,17 @@ def cases(found: Sequence[Case], lit: Sequence[Word]) -> str:
     return "".join(cards) or hint("No past case is like this conversation.")
 
 
-def _word(word: Word) -> str:
-    shown = word.text.lstrip(" ")
+def _kind(word: Word) -> str:
+    return "blank" if word.is_blank else word.source
+
+
+def _word(word: Word, before: Word | None) -> str:
+    """A phrase from one source is coloured without gaps."""
+    goes_on = before and _kind(before) == _kind(word) and not word.is_blank
+    shown = word.text if goes_on else word.text.lstrip(" ")
     shares = ", ".join(f"{_LABELS[name].lower()} {v:.0%}" for name, v in word.shares.items())
-    kind = "blank" if word.is_blank else word.source
-    space = word.text.removesuffix(shown) if shown else word.text
-    return f'{space}<span class="word {kind}" title="{shares}">{escape(shown)}</span>'
+    space = word.text[: len(word.text) - len(shown)]
+    return f'{space}<span class="word {_kind(word)}" title="{shares}">{escape(shown)}</span>'
 
 
 def _messages(chat: Chat, lit: Sequence[Word], case: int | None) -> str:
@@ -76,6 +82,7 @@ def _messages(chat: Chat, lit: Sequence[Word], case: int | None) -> str:
 def _lit(text: str, spans: Iterable[tuple[int, int]], kind: str) -> str:
     pieces, done = [], 0
     for start, end in sorted(set(spans)):
+        start = done if done and text[done:start] == " " else start
         word = escape(text[start:end])
         pieces += [escape(text[done:start]), f'<mark class="word {kind}">{word}</mark>']
         done = end

@@ -88,6 +88,7 @@ class Page:
             outputs=outputs + self.cards + self.drafts + self.picks,
             show_progress="hidden",
             api_visibility="private",
+            concurrency_id="page",  # one at a time, or a quick click could undo the one before
         )
         on([self.message.submit, self.ask.click], self._asked, [self.visit, self.message, self.act])
         on([self.reply.submit, self.send.click], self._sent, [self.visit, self.reply])
