@@ -46,7 +46,7 @@ def test_a_comparison_resumes_and_agrees_with_evaluate(cli, refusal, chats_file,
             [expected[m] for m in ("rouge1", "rougeL", "bleu")], abs=0.06
         )
     assert "| PGN | 6 |" in table
-    assert "37.0, 34.2, 18.8 | 29.8, 24.1, 14.4" in table
+    assert "37.03, 34.25, 18.75 | 29.78, 24.06, 14.37" in table
     assert "other settings" in refusal(*command, 7)
     assert "Known: lstm" in refusal(*command, 6, "--only", "gpt")
 

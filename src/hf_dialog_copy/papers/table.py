@@ -35,7 +35,7 @@ def _scores(paper: Paper, results: dict[str, Result], estimates: Estimates) -> s
     rows = [["System", "Steps", *paper.metrics, *(f"Paper, {corpus}" for corpus in paper.corpora)]]
     for name, result in results.items():
         system = paper.systems.get(name)
-        figures = [f"{v:.1f}" if v else "-" for v in system.published] if system else []
+        figures = [f"{v:g}" if v else "-" for v in system.published] if system else []
         rows.append(
             [
                 system.title if system else "Nearest past reply",
