@@ -16,7 +16,7 @@ from hf_dialog_copy.likeness import overlaps
 from hf_dialog_copy.reading import spans_read, words_read
 from hf_dialog_copy.suggestions import Place
 from hf_dialog_copy.suggestions.drafts import _choose
-from hf_dialog_copy.words import GLUE
+from hf_dialog_copy.words import GLUE, split_words
 
 TURNS = ["Where is my lamp?", "Sorry about the wait. What is your order number?", "It's PL-55123."]
 CHAT = [user(TURNS[0]), assistant(TURNS[1]), user(TURNS[2])]
@@ -45,6 +45,23 @@ def test_the_first_suggestion_is_the_usual_reply_and_its_words_make_it_up(any_mo
     for word in (word for draft in drafts for word in draft.words):
         assert sum(word.shares.values()) == pytest.approx(1, abs=1e-3)
         assert (word.place is None) == (word.source == "generated")
+
+
+@pytest.mark.parametrize("options", [{"num_beams": 4}, {"return_dict_in_generate": True}])
+def test_the_first_suggestion_follows_the_generation_config(any_model, options, monkeypatch):
+    [greedy] = any_model.reply([CHAT])
+    banned = [any_model.vocabulary[word] for word in split_words(greedy)[:1]]
+    for name, value in (options | {"suppress_tokens": banned, "min_new_tokens": 2}).items():
+        monkeypatch.setattr(any_model.generation_config, name, value)
+    [usual] = any_model.reply([CHAT])
+    assert suggest(any_model, CHAT, 1).suggestions[0].reply == usual != greedy
+
+
+def test_a_config_that_samples_leaves_the_suggestions_as_they_are():
+    model = tiny_model()
+    before = suggest(model, CHAT)
+    model.generation_config.do_sample = True
+    assert suggest(model, CHAT) == before
 
 
 def test_an_order_number_is_traced_to_its_place(pipe):

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..dataset_scripts import ReadOptions, read_corpus
 from ..modeling import load_model
 from ..papers import PAPERS
+from ..papers.ratings import summarise
 from ..progress import say
 from .flags import add_data_arguments, from_flags, positive
 
@@ -48,8 +49,6 @@ def _export(args: Namespace) -> None:
 
 
 def _read(args: Namespace) -> None:
-    from ..papers.ratings import summarise  # slow to import
-
     summary = summarise(args.key, args.sheets)
     if args.json:
         print(json.dumps(summary, ensure_ascii=False))

@@ -25,6 +25,7 @@ class DialogConfig(PreTrainedConfig):
         num_cases: Similar cases to copy from. With 0 there is no horizontal copy.
         case_turns: Turns of a case that are read before its reply.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
+        training_steps: Steps that its latest training took.
     """
 
     copies_words: ClassVar[bool] = True  # from the conversation
@@ -46,6 +47,7 @@ class DialogConfig(PreTrainedConfig):
     num_cases: int = 3
     case_turns: int = 0
     privacy: bool = True
+    training_steps: int = 0
     pad_token_id: int | None = PAD_ID
     eos_token_id: int | None = END_ID
 

@@ -1,5 +1,5 @@
 from .act_accuracy import ActAccuracy, ActJudge
-from .drafting import Draft, draft_replies, drafts_for
+from .drafting import Draft, draft_replies, drafts_of, examples_in
 from .embedding import EmbeddingSimilarity, learn_vectors, vectors_for
 from .scoring import report, score
 from .tables import as_text
@@ -15,7 +15,8 @@ __all__ = [
     "Rouge",
     "as_text",
     "draft_replies",
-    "drafts_for",
+    "drafts_of",
+    "examples_in",
     "learn_vectors",
     "report",
     "score",

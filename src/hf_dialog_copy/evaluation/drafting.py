@@ -8,8 +8,9 @@ from typing import Any
 import torch
 
 from ..admission import in_model_roles
+from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
-from ..dialogue import Dialogue, Example, examples_of
+from ..dialogue import Example, examples_of
 from ..generation import as_chat
 from ..modeling import DialogModel
 from ..modeling.act_model import ActModel
@@ -30,23 +31,23 @@ class Draft:
 
 def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[Draft]:
     """A draft for every example, in order. None gets a case from its own dialogue."""
+    return drafts_of(model, examples_in(corpus, model.config), samples)
+
+
+def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
+    """All of them, in the model's own roles."""
     role = corpus.require_examples().reply_role
-    return drafts_for(
-        model, [in_model_roles(d, role, model.config) for d in corpus.dialogues], samples
-    )
-
-
-def drafts_for(
-    model: DialogModel, dialogues: Sequence[Dialogue], samples: int = 1, give_acts: bool = True
-) -> list[Draft]:
-    """`draft_replies` for dialogues that are in the model's own roles."""
-    role = model.config.reply_role
-    examples = [example for dialogue in dialogues for example in examples_of(dialogue, role)]
-    return drafts_of(model, examples, samples, give_acts)
+    dialogues = (in_model_roles(dialogue, role, config) for dialogue in corpus.dialogues)
+    return [x for dialogue in dialogues for x in examples_of(dialogue, config.reply_role)]
 
 
 def drafts_of(
-    model: DialogModel, examples: Sequence[Example], samples: int = 1, give_acts: bool = True
+    model: DialogModel,
+    examples: Sequence[Example],
+    samples: int = 1,
+    *,
+    give_acts: bool = True,
+    rerank: bool = True,
 ) -> list[Draft]:
     dialogues = {id(example.dialogue): example.dialogue for example in examples}
     own = dict(zip(dialogues, model.case_bank.own_cases(dialogues.values()), strict=True))
@@ -56,18 +57,23 @@ def drafts_of(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         while batch := list(islice(left, _BATCH_SIZE)):
-            drafts += _drafts(model, batch, samples, give_acts)
+            drafts += _drafts(model, batch, samples, give_acts, rerank)
     return drafts
 
 
 def _drafts(
-    model: DialogModel, batch: list[tuple[Example, list[range]]], count: int, give_acts: bool
+    model: DialogModel,
+    batch: list[tuple[Example, list[range]]],
+    count: int,
+    give_acts: bool,
+    rerank: bool,
 ) -> Iterator[Draft]:
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
     chats, own = [as_chat(context, config) for context in contexts], [own for _, own in batch]
-    found = bank.search(contexts, config.num_cases, own)
-    best = found if config.num_cases and not bank.reranker else bank.matches(contexts, 1, own)
+    found = bank.search(contexts, config.num_cases, own, rerank)
+    starts_with_best = config.num_cases and not (rerank and bank.reranker)
+    best = found if starts_with_best else bank.matches(contexts, 1, own)
     nearest = [row[0].reply.content if row else "" for row in best]
     cases = [[as_chat(case.turns(config.case_turns), config) for case in row] for row in found]
     acts = [example.reply.act if example.reply.act in config.acts else None for example, _ in batch]

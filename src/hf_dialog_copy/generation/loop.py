@@ -13,6 +13,7 @@ _PLAIN = {
     "do_sample": False,
     "num_beams": 1,
     "num_return_sequences": 1,
+    "return_dict_in_generate": False,
     "pad_token_id": PAD_ID,
     "eos_token_id": END_ID,
 }

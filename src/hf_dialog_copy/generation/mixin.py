@@ -100,18 +100,25 @@ class DialogGenerationMixin(GenerationMixin):
         with generation_precision(self.device):
             start = self.begin(rows, acts, torch.default_generator if varied else None)
             first_ids, start = self._after_begun(prompts, rows, start)
-            if streamer is None and is_plain_greedy(options):
-                output = decode(self, first_ids, start, options["max_new_tokens"])
-            else:
-                output = super().generate(
-                    first_ids,
-                    generation_config,
-                    start=start,
-                    start_rows=torch.arange(len(rows), device=self.device),  # one for each beam
-                    streamer=streamer and SpellingStreamer(streamer, inputs, spellers),
-                    **kwargs,
-                )
+            streamer = streamer and SpellingStreamer(streamer, inputs, spellers)
+            output = self.search(first_ids, start, generation_config, streamer=streamer, **kwargs)
         return _spelled_out(output, inputs, spellers)
+
+    def search(
+        self: Any,
+        first_ids: Tensor,
+        start: DecoderState,
+        generation_config: GenerationConfig | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """The stock `generate` from a decoder's state, in the ids of the extended vocabulary."""
+        options = _options_set(self.generation_config, generation_config, kwargs)
+        if is_plain_greedy(options):
+            return decode(self, first_ids, start, options["max_new_tokens"])
+        rows = torch.arange(len(first_ids), device=self.device)  # repeated for each beam
+        return super().generate(
+            first_ids, generation_config, start=start, start_rows=rows, **kwargs
+        )
 
     def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
         """The text of the next reply in each chat. `options` go to `generate`."""
@@ -121,7 +128,8 @@ class DialogGenerationMixin(GenerationMixin):
             padding=True,
             return_tensors="pt",
         )
-        replies = self.generate(**prompts, **options)[:, prompts["input_ids"].shape[1] :]
+        sequences = self.generate(**prompts, **options | {"return_dict_in_generate": False})
+        replies = sequences[:, prompts["input_ids"].shape[1] :]
         return self.tokenizer.decode(replies, skip_special_tokens=True)
 
     def _cases_for(self, prompts: list[Prompt], given: Any) -> list[list[Sequence[Turn]]]:

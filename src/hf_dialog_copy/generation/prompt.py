@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from transformers import TokenizersBackend
 
 from ..configuration import DialogConfig
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn, join_runs
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn
 from ..errors import InputError
 from ..roles import INSTRUCTION_ROLES, usual_role
 from ..tokenization import END, END_ID, PAD, PAD_ID, SAYS, SAYS_ID, TURN, TURN_ID
@@ -50,12 +50,18 @@ def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
     """Messages as turns in the model's own roles, without those that instruct a chatbot."""
     if any(len(message["content"]) > MAX_MESSAGE_CHARACTERS for message in messages):
         raise InputError(f"A message is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
-    turns = join_runs(
-        Turn(role_of(message["role"], config), message["content"].strip())
-        for message in messages
-        if message["role"] not in INSTRUCTION_ROLES
-    )
+    turns = [
+        Turn(role, "\n".join(messages[number]["content"].strip() for number in run))
+        for role, run in runs_in(messages, config)
+    ]
     return turns or [Turn(config.other_role, "")]
+
+
+def runs_in(messages: Chat, config: DialogConfig) -> list[tuple[str, list[int]]]:
+    """Each turn's role, and the numbers of the messages that make it up."""
+    spoken = [n for n, message in enumerate(messages) if message["role"] not in INSTRUCTION_ROLES]
+    runs = groupby(spoken, lambda number: role_of(messages[number]["role"], config))
+    return [(role, list(run)) for role, run in runs]
 
 
 def role_of(name: str, config: DialogConfig) -> str:

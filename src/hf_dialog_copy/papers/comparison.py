@@ -6,16 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..admission import in_model_roles
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus
 from ..errors import InputError
-from ..evaluation import Draft, drafts_for
-from ..evaluation.sampling import some_dialogues
+from ..evaluation import Draft, drafts_of, examples_in
 from ..modeling import DialogModel, HRGModel
 from ..progress import say
+from ..sampling import some_examples
 from ..training import TrainSettings, train
 from ..training.cache import digest
-from ..training.model_card import steps_in
 from .definitions import NEAREST, Paper, System
 from .figure import plot_expressions
 from .measuring import Yardstick
@@ -99,10 +97,9 @@ class Comparison:
     def _score(
         self, name: str, system: System, model: DialogModel, test: Corpus, yardstick: Yardstick
     ) -> None:
-        dialogues = [in_model_roles(d, test.reply_role, model.config) for d in test.dialogues]
-        if self.max_examples:
-            dialogues = some_dialogues(dialogues, model.config.reply_role, self.max_examples)
-        drafts = drafts_for(model, dialogues, self.paper.samples, system.is_given_acts)
+        examples = examples_in(test, model.config)
+        examples = some_examples(examples, self.max_examples or len(examples))
+        drafts = drafts_of(model, examples, self.paper.samples, give_acts=system.is_given_acts)
         if not self._file(NEAREST).exists():
             nearest = [replace(d, reply=d.nearest, samples=[d.nearest]) for d in drafts]
             _write(
@@ -110,8 +107,8 @@ class Comparison:
                 _examples(drafts, yardstick) | {"parts": yardstick.parts(nearest)},
             )
         if isinstance(model, HRGModel) and model.config.use_expression_attention:
-            plot_expressions(model, [d.example.reply for d in drafts], self.output / _FIGURE)
-        result = {"steps": steps_in(model), "replies": [draft.reply for draft in drafts]}
+            plot_expressions(model, [x.reply for x in examples], self.output / _FIGURE)
+        result = {"steps": model.config.training_steps, "replies": [d.reply for d in drafts]}
         _write(self._file(name), result | {"parts": yardstick.parts(drafts)})
 
 

@@ -1,9 +1,10 @@
 """What each paper compares, what it reports and what it claims."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 NEAREST = "nearest"  # the row that needs no training
+ITEM = "Item"  # the column of a rating sheet that ties a row to the key
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Paper:
     claims: dict[str, list[Claim]]
     scales: dict[str, dict[int, str]]  # for rating by hand
     samples: int = 1
-    shows_unseen: bool = field(default=False, kw_only=True)
+    shows_unseen: bool = False
 
 
 def _ccn(cases: int) -> dict[str, Any]:

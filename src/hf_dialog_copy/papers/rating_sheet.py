@@ -13,11 +13,11 @@ from ..admission import in_model_roles
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
 from ..errors import InputError
-from ..evaluation.drafting import drafts_of
+from ..evaluation import drafts_of
 from ..modeling import DialogModel
-from .definitions import Paper
+from .definitions import ITEM, Paper
 
-SHEET, KEY, ITEM = "sheet.xlsx", "key.json", "Item"
+SHEET, KEY = "sheet.xlsx", "key.json"
 _TURNS_SHOWN, _CELL_CHARACTERS = 6, 30_000  # a cell holds 32,767
 
 

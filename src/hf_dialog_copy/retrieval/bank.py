@@ -76,9 +76,9 @@ class CaseBank:
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None = None
     ) -> list[list[Example]]:
         """The retriever's best for each context, outside that context's `excluded` ranges."""
-        return [[self.cases[n] for n in row] for row in self._numbers(contexts, count, excluded)]
+        return [[self.cases[n] for n in row] for row in self._best(contexts, count, excluded)]
 
-    def _numbers(
+    def _best(
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None
     ) -> list[list[int]]:
         if not (count and contexts and self.cases):
@@ -96,8 +96,14 @@ class CaseBank:
         if count and rerank and self.reranker:
             found = self.matches(contexts, max(count, Reranker.CANDIDATES), excluded)
             return [row[:count] for row in map(self.reranker.rank, contexts, found)]
-        rows = self._numbers(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
-        return [[self.cases[n] for n in varied(row, self._replies, count)] for row in rows]
+        return [[self.cases[n] for n in row] for row in self.numbers(contexts, count, excluded)]
+
+    def numbers(
+        self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded] | None = None
+    ) -> list[list[int]]:
+        """The places in `cases` of what `search` finds without the reranker."""
+        rows = self._best(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
+        return [varied(row, self._replies, count) for row in rows]
 
     def own_cases(self, dialogues: Iterable[Dialogue]) -> list[list[range]]:
         """For each dialogue, the cases that came from it or from a copy of it."""

@@ -27,7 +27,6 @@ def words_of(
     model: DialogModel, situation: Situation, start: DecoderState, ids: list[int]
 ) -> list[Word]:
     shares, positions = _trace(model, start, ids)
-    places = situation.places()
     words, is_glued = [], True
     for step, text in enumerate(situation.row.vocabulary.decode(ids, model.tokenizer)):
         if text != GLUE:
@@ -37,7 +36,7 @@ def words_of(
                     text.removeprefix(" ") if is_glued else text,
                     dict(zip(SOURCES, shares[step], strict=True)),
                     SOURCES[source],
-                    places[source - 1][positions[source - 1][step]] if source else None,
+                    situation.places[source - 1][positions[source - 1][step]] if source else None,
                     text.strip() in Blank.BY_TEXT,
                 )
             )

@@ -15,6 +15,8 @@ from ..tokenization import END_ID, SAYS_ID
 # From the log-probabilities [R, 1, V] and the step to the words [R, 1].
 Policy = Callable[[Tensor, int], Tensor]
 
+_ONE_FIXED_REPLY = {"do_sample": False, "num_return_sequences": 1, "return_dict_in_generate": False}
+
 
 class Drawn(NamedTuple):
     ids: list[int]  # without the end of the turn
@@ -28,7 +30,11 @@ class Sampler:
         self.start = model.begin([row], [act])
 
     def usual(self) -> Drawn:
-        return self._run(1, lambda logits, _: logits.max(-1).indices)[0]
+        """The reply under the model's generation config, such as its beams, but never sampled."""
+        first_ids = torch.full((1, 1), SAYS_ID, device=self.model.device)
+        ids = self.model.search(first_ids, self.start, None, **_ONE_FIXED_REPLY)
+        log_probs = self.model(ids[:, :-1], cache=self.start).logits.gather(2, ids[:, 1:, None])
+        return _drawn(ids[0, 1:].tolist(), log_probs.flatten())
 
     def openings(self, count: int) -> list[Drawn]:
         """The likeliest reply after each of the `count` likeliest first words."""
@@ -57,16 +63,17 @@ class Sampler:
             start = self.model.begin([self.row] * count, [self.act] * count, self.dice)
         else:
             start = self.start.select(torch.zeros_like(first_ids[:, 0]))
-        log_probs = torch.zeros(count, 1 + self.limit, device=first_ids.device)
+        log_probs = torch.zeros(count, self.limit, device=first_ids.device)
 
         def choose(logits: Tensor, rows: Tensor, step: int) -> Tensor:
             ids = policy(logits, step)
-            log_probs[rows, step] = logits[:, 0].gather(1, ids)[:, 0]
+            log_probs[rows, step - 1] = logits[:, 0].gather(1, ids)[:, 0]
             return ids
 
         sequences = decode(self.model, first_ids, start, self.limit, choose)[:, 1:].tolist()
-        replies = (list(takewhile(END_ID.__ne__, ids)) for ids in sequences)
-        return [
-            Drawn(ids, float(row[1 : len(ids) + 2].mean()))
-            for ids, row in zip(replies, log_probs.cpu(), strict=True)
-        ]
+        return list(map(_drawn, sequences, log_probs.cpu()))
+
+
+def _drawn(ids: list[int], log_probs: Tensor) -> Drawn:
+    words = list(takewhile(END_ID.__ne__, ids))
+    return Drawn(words, float(log_probs[: len(words) + 1].mean()))

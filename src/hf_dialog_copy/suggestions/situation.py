@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property
 from typing import Any
 
 from ..batching import encode_row
-from ..configuration import DialogConfig
-from ..generation import Chat, as_chat, read_chat, role_of
+from ..generation import Chat, as_chat, read_chat, runs_in
 from ..modeling import DialogModel
 from ..reading import spans_read
-from ..roles import INSTRUCTION_ROLES
 
 _TURNS_SHOWN = 2  # of a case, before its reply
 
@@ -42,6 +40,7 @@ class Situation:
         self._case_turns = [case.turns(config.case_turns) for case in found]
         self.row = encode_row(turns, self._case_turns, model.vocabulary, config)
 
+    @cached_property
     def places(self) -> list[list[Place | None]]:
         """Where each word of the row's context stands, and each of its cases. A turn's end is
         a word too, which stands nowhere."""
@@ -51,7 +50,7 @@ class Situation:
             for index, turn in enumerate(turns, len(case.messages) - len(turns)):
                 in_cases += [Place(number, index, *s) for s in spans_read(turn.content, limit)]
                 in_cases.append(None)
-        runs = _runs(self.chat, self.config)[-len(self.row.context) :] or [[]]
+        runs = [run for _, run in runs_in(self.chat, self.config)][-len(self.row.context) :] or [[]]
         return [[place for run in runs for place in (*self._places_in(run), None)], in_cases]
 
     def _places_in(self, run: list[int]) -> Iterator[Place]:
@@ -63,12 +62,6 @@ class Situation:
                 number, offset = number + 1, offset + len(texts[number].strip()) + 1
             shift = len(texts[number]) - len(texts[number].lstrip()) - offset
             yield Place(None, run[number], start + shift, end + shift)
-
-
-def _runs(chat: Chat, config: DialogConfig) -> list[list[int]]:
-    """The numbers of the messages that make up each turn."""
-    spoken = [n for n, message in enumerate(chat) if message["role"] not in INSTRUCTION_ROLES]
-    return [list(run) for _, run in groupby(spoken, lambda n: role_of(chat[n]["role"], config))]
 
 
 def _text_of(content: Any) -> str:

@@ -1,7 +1,6 @@
 """Going on from a trained model: a larger vocabulary and bank, and old cases to replay."""
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import chain
@@ -17,6 +16,7 @@ from ..modeling.generator import Generator
 from ..privacy import NoRedactor, Redactor, Span
 from ..progress import say
 from ..retrieval import CaseBank, Entry, indexer
+from ..sampling import some_places
 from ..tokenization import build_tokenizer
 from ..words import Blank, shape_of, split_words
 from .examples import Lesson
@@ -92,22 +92,16 @@ def _mixed_lessons(
 ) -> list[Lesson]:
     """The `new` dialogues, which end the bank, several times over among some of the older ones."""
     own, old_count = own_ranges(bank), len(bank.entries) - len(new)
-    fresh = list(lessons_of(zip(new, own[old_count:], strict=True), bank))
+    fresh = lessons_of(new, own[old_count:], bank)
     wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(fresh))
     repeats = min(_MAX_REPEATS, wanted // (_REPLAYED * len(fresh)))
     unseen = set(chain(*earlier_copies(bank, held_out)))  # `cases add` may have brought them
-    places = _sample(bank, [p for p in range(old_count) if p not in unseen], wanted, seed)
-    replayed = list(lessons_of(((_as_taught(bank.entries[p]), own[p]) for p in places), bank))
+    old = [place for place in range(old_count) if place not in unseen]
+    places = [old[n] for n in some_places([len(bank.ranges[p]) for p in old], wanted, seed)]
+    taught = [_as_taught(bank.entries[place]) for place in places]
+    replayed = lessons_of(taught, [own[place] for place in places], bank)
     say(f"  {len(fresh):,} new examples, {repeats} times each, among {len(replayed):,} old ones")
     return repeats * fresh + replayed
-
-
-def _sample(bank: CaseBank, places: list[int], cases: int, seed: int) -> Iterator[int]:
-    """Random `places` whose dialogues hold about this many cases."""
-    for place in random.Random(seed).sample(places, len(places)):
-        if cases > 0:
-            yield place
-        cases -= len(bank.ranges[place])
 
 
 def _as_taught(entry: Entry) -> Admitted:

@@ -1,9 +1,8 @@
 """Finds the similar cases that each example is taught with."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from math import ceil
-from typing import cast
 
 from ..admission import Admitted
 from ..copies import conversations
@@ -18,6 +17,9 @@ _SEARCHES_AT_ONCE = 256
 # A BM25 search's cost grows with the bank, so a training example searches only a part this large.
 _MAX_CASES_SEARCHED = 25_000
 
+Own = Sequence[list[range]]  # for each dialogue, the cases that it must not be shown
+Found = list[int]  # the numbers of one example's cases
+
 
 def all_lessons(
     groups: list[list[Admitted]], held_out: list[Admitted], bank: CaseBank, key: list[object] | None
@@ -26,73 +28,72 @@ def all_lessons(
 
     With a `key` that names this data, the cases found are kept for the next run.
     """
-    config = bank.config
-    bare = [x for d in chain(*groups, held_out) for x in _without_cases(d, config.reply_role)]
+    config, dialogues = bank.config, list(chain(*groups, held_out))
     if not config.num_cases:
-        return bare
+        return _lessons(dialogues, repeat([]), bank)
 
-    def search() -> list[list[int]]:
-        places = {(id(case.dialogue), case.position): n for n, case in enumerate(bank.cases)}
-        own = progress_bar(_own_lessons(groups, bank), "Finding similar cases", len(bank))
-        found = {
-            (id(lesson.example.dialogue), lesson.example.position): lesson.cases
-            for lesson in chain(own, validation_lessons(held_out, bank))
-        }
-        rows = (found[id(x.example.dialogue), x.example.position] for x in bare)
-        return [[places[id(case.dialogue), case.position] for case in row] for row in rows]
+    def search() -> list[Found]:
+        found = dict(progress_bar(_search_own(groups, bank), "Finding similar cases", len(bank)))
+        own = bank.own_cases(dialogue.original for dialogue in held_out)
+        return [*map(found.pop, range(len(bank))), *_search(held_out, own, bank)]
 
-    rows = remembered([*key, config.num_cases, config.max_turns], search) if key else search()
-    return [
-        Lesson(lesson.example, lesson.private, [bank.cases[place] for place in row])
-        for lesson, row in zip(bare, rows, strict=True)
-    ]
-
-
-def _without_cases(dialogue: Admitted, reply_role: str) -> Iterator[Lesson]:
-    for example in examples_of(dialogue.original, reply_role):
-        yield Lesson(example, dialogue.private[example.position], ())
-
-
-def _own_lessons(groups: list[list[Admitted]], bank: CaseBank) -> Iterator[Lesson]:
-    numbers = iter(range(len(bank.entries)))
-    places = [list(islice(numbers, len(group))) for group in groups]
-    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if bank.retriever.name == "bm25" else 1
-    for offset in range(parts):
-        part = groups[offset::parts]
-        dialogues = list(chain(*part))
-        searched = bank if parts == 1 else _part_of(bank, list(chain(*places[offset::parts])))
-        own: list[list[range]] = []
-        for group in part:
-            first, last = searched.ranges[len(own)], searched.ranges[len(own) + len(group) - 1]
-            own += [[range(first.start, last.stop)]] * len(group)
-        yield from lessons_of(zip(dialogues, own, strict=True), searched)
-
-
-def _part_of(bank: CaseBank, places: list[int]) -> CaseBank:
-    cases = [case for place in places for case in bank.ranges[place]]
-    index = cast(BM25Retriever, bank.retriever).among(cases)
-    return CaseBank([bank.entries[place] for place in places], bank.config, lambda _: index)
+    found = remembered([*key, config.num_cases, config.max_turns], search) if key else search()
+    return _lessons(dialogues, found, bank)
 
 
 def validation_lessons(dialogues: Sequence[Admitted], bank: CaseBank) -> list[Lesson]:
-    own = bank.own_cases(dialogue.original for dialogue in dialogues)
-    return list(lessons_of(zip(dialogues, own, strict=True), bank))
+    return lessons_of(dialogues, bank.own_cases(d.original for d in dialogues), bank)
 
 
-def lessons_of(
-    dialogues: Iterable[tuple[Admitted, list[range]]], bank: CaseBank
-) -> Iterator[Lesson]:
-    """Each dialogue comes with the cases that it must not be shown.
+def lessons_of(dialogues: Sequence[Admitted], own: Own, bank: CaseBank) -> list[Lesson]:
+    return _lessons(dialogues, _search(dialogues, own, bank), bank)
 
-    The reranker is left out: it has learnt these very examples' replies.
-    """
-    role, turns, count = bank.config.reply_role, bank.config.max_turns, bank.config.num_cases
-    lessons = ((x, own) for dialogue, own in dialogues for x in _without_cases(dialogue, role))
-    while batch := list(islice(lessons, _SEARCHES_AT_ONCE)):
-        contexts = [lesson.example.context(turns) for lesson, _ in batch]
-        found = bank.search(contexts, count, [own for _, own in batch], rerank=False)
-        for (lesson, _), cases in zip(batch, found, strict=True):
-            yield lesson._replace(cases=cases)
+
+def _lessons(dialogues: Sequence[Admitted], found: Iterable[Found], bank: CaseBank) -> list[Lesson]:
+    rows = iter(found)
+    return [
+        Lesson(example, dialogue.private[example.position], [bank.cases[n] for n in next(rows)])
+        for dialogue in dialogues
+        for example in examples_of(dialogue.original, bank.config.reply_role)
+    ]
+
+
+def _search(dialogues: Sequence[Admitted], own: Own, bank: CaseBank) -> Iterator[Found]:
+    """The reranker is left out: it has learnt these very examples' replies."""
+    config = bank.config
+    queries = (
+        (example.context(config.max_turns), excluded)
+        for dialogue, excluded in zip(dialogues, own, strict=True)
+        for example in examples_of(dialogue.original, config.reply_role)
+    )
+    while batch := list(islice(queries, _SEARCHES_AT_ONCE)):
+        contexts, excluded = zip(*batch, strict=True)
+        yield from bank.numbers(contexts, config.num_cases, excluded)
+
+
+def _search_own(groups: list[list[Admitted]], bank: CaseBank) -> Iterator[tuple[int, Found]]:
+    """Each of the bank's own cases, by number, with what it finds in its part of the bank."""
+    numbers = iter(range(len(bank.entries)))
+    places = [list(islice(numbers, len(group))) for group in groups]
+    is_bm25 = isinstance(bank.retriever, BM25Retriever)
+    parts = ceil(len(bank) / _MAX_CASES_SEARCHED) if is_bm25 else 1
+    for offset in range(parts):
+        part, cases = _part_of(bank, list(chain(*places[offset::parts])))
+        own: list[list[range]] = []
+        for group in groups[offset::parts]:
+            first, last = part.ranges[len(own)], part.ranges[len(own) + len(group) - 1]
+            own += [[range(first.start, last.stop)]] * len(group)
+        found = _search(list(chain(*groups[offset::parts])), own, part)
+        yield from zip(cases, ([cases[n] for n in row] for row in found), strict=True)
+
+
+def _part_of(bank: CaseBank, places: list[int]) -> tuple[CaseBank, list[int]]:
+    """The dialogues at these places as a bank, and its cases' numbers in the whole one."""
+    cases = [case for place in places for case in bank.ranges[place]]
+    index = bank.retriever
+    if isinstance(index, BM25Retriever) and len(cases) < len(bank):
+        index = index.among(cases)
+    return CaseBank([bank.entries[p] for p in places], bank.config, lambda _: index), cases
 
 
 def own_ranges(bank: CaseBank) -> list[list[range]]:

@@ -1,14 +1,12 @@
 """The model card that training writes. It holds figures only, and no text of the data."""
 
-import re
-
 from huggingface_hub import EvalResult, ModelCardData
 
-from ..evaluation import drafts_for, report
-from ..evaluation.sampling import some_dialogues
+from ..evaluation import drafts_of, report
 from ..evaluation.scoring import Scores
 from ..modeling import DialogModel
 from ..modeling.folder import CARD, CURVES
+from ..sampling import some_examples
 from .curves import curves
 from .prepare import Prepared
 from .settings import TrainSettings
@@ -35,21 +33,10 @@ def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) 
     return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
 
 
-def steps_in(model: DialogModel) -> int:
-    """The training steps that its card states."""
-    return int(
-        re.findall(r"\| Steps \| ([\d,]+),", model.card_files[CARD].decode())[0].replace(",", "")
-    )
-
-
 def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
-    dialogues = {id(x.example.dialogue): x.example.dialogue for x in data.validation}
-    some = some_dialogues(list(dialogues.values()), data.config.reply_role, _REPLIES_SCORED)
-    reranker, data.bank.reranker = data.bank.reranker, None  # it can take seconds for each reply
-    try:
-        return report(model.eval(), drafts_for(model, some))
-    finally:
-        data.bank.reranker = reranker
+    """Without any reranker, which can take seconds for each reply."""
+    examples = some_examples((lesson.example for lesson in data.validation), _REPLIES_SCORED)
+    return report(model.eval(), drafts_of(model, examples, rerank=False))
 
 
 def _card(data: Prepared, settings: TrainSettings, trainer: DialogTrainer, scores: Scores) -> str:

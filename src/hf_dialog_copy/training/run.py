@@ -78,6 +78,7 @@ def train(
         trainer.run()
     finally:
         torch.set_flush_denormal(False)
+    model.config.training_steps = trainer.state.global_step
 
     state.wait_for_everyone()  # until all have read the best checkpoint
     if args.should_save:

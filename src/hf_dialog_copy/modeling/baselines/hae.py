@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from ...configuration.hrg import HAEConfig
 from ..act_model import ActModel, Terms, act_loss, or_likeliest
 from ..hred import EncodedContext
+from .act_embedding import ActEmbedding
 
 
 class HAEModel(ActModel):
@@ -13,20 +14,17 @@ class HAEModel(ActModel):
 
     def __init__(self, config: HAEConfig) -> None:
         super().__init__(config)
-        self.act_embedding = nn.Embedding(len(config.acts), config.latent_size)
+        self.act_embedding = ActEmbedding(len(config.acts), config.latent_size)
         self.act_predictor = nn.Linear(config.hidden_size, len(config.acts))
         self.post_init()
 
     def steer(self, context: EncodedContext, acts: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         acts = or_likeliest(acts, self.act_predictor(context.latest))
-        return self._embedded(acts), acts
+        return self.act_embedding(acts), acts
 
     def steer_to(
         self, ids: Tensor, words: Tensor, labels: Tensor, context: EncodedContext, acts: Tensor
     ) -> tuple[Tensor, Terms]:
         logits = self.act_predictor(context.latest.detach())  # HAE has no auxiliary loss
         terms = {"act_prediction": act_loss(logits, acts)}
-        return self._embedded(or_likeliest(acts, logits)), terms
-
-    def _embedded(self, acts: Tensor) -> Tensor:
-        return self.act_embedding(acts) * self.config.latent_size**0.5  # the scale of a word's
+        return self.act_embedding(or_likeliest(acts, logits)), terms

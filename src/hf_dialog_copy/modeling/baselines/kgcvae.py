@@ -11,6 +11,7 @@ from ..expression import GaussianNetwork
 from ..generator import Generator
 from ..hred import EncodedContext
 from ..ragged import run_ragged, take
+from .act_embedding import ActEmbedding
 
 
 class KgCVAEModel(LatentActModel):
@@ -19,7 +20,7 @@ class KgCVAEModel(LatentActModel):
     def __init__(self, config: KgCVAEConfig) -> None:
         super().__init__(config)
         size, latent, acts = config.hidden_size, config.latent_size, len(config.acts)
-        self.act_embedding = nn.Embedding(acts + 1, latent)  # the last is for an unknown act
+        self.act_embedding = ActEmbedding(acts + 1, latent)  # the last is for an unknown act
         self.recognition = GaussianNetwork(2 * size + latent, latent)
         self.joint = nn.Sequential(nn.Linear(size + latent, size), nn.Tanh())
         self.act_predictor = nn.Linear(size, acts)
@@ -41,7 +42,7 @@ class KgCVAEModel(LatentActModel):
         lengths = present.sum(1)
         states = run_ragged(self.encoder.utterance_gru, words[present], lengths)
         reply = take(states, lengths.cumsum(0) - 1)
-        act = self._embedded(acts.where(acts != IGNORED, len(self.config.acts)))
+        act = self.act_embedding(acts.where(acts != IGNORED, len(self.config.acts)))
         posterior = self.recognition(torch.cat([context.latest, reply, act], -1))
         z = posterior.at(torch.randn_like(posterior.mean))
 
@@ -59,8 +60,5 @@ class KgCVAEModel(LatentActModel):
     def _joint(self, context: EncodedContext, z: Tensor) -> Tensor:
         return self.dropout(self.joint(torch.cat([context.latest, z], -1)))
 
-    def _embedded(self, acts: Tensor) -> Tensor:
-        return self.act_embedding(acts) * self.config.latent_size**0.5  # the scale of a word's
-
     def _vector(self, z: Tensor, acts: Tensor) -> Tensor:
-        return self.to_vector(torch.cat([z, self._embedded(acts)], -1))
+        return self.to_vector(torch.cat([z, self.act_embedding(acts)], -1))
