@@ -57,6 +57,13 @@ def test_both_speakers_reply_and_no_split_leaks_into_another(corpus, cli, tmp_pa
     assert cli("convert", tmp_path / "again.jsonl").out == printed.out
 
 
+def test_the_case_of_the_extension_changes_nothing(tmp_path):
+    (tmp_path / "dialogues_test.TXT").write_text("E __eou__ F __eou__\n")
+    (tmp_path / "dialogues_act_test.TXT").write_text("1 2\n")
+    [dialogue] = read_corpus(tmp_path, split="test").dialogues
+    assert (dialogue.id, dialogue.turns[1].act) == ("test-1", "question")
+
+
 def test_the_builder_has_the_three_splits(corpus, tmp_path):
     source = {"data_dir" if corpus.is_dir() else "data_files": str(corpus)}
     builder = DailyDialog(**source, cache_dir=str(tmp_path / "cache"))

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from itertools import cycle
 
 import numpy as np
 import openpyxl
@@ -160,10 +161,19 @@ def test_filled_sheets_give_each_models_means_and_kappa(cli, exported, tmp_path)
     assert "mean 1.50, kappa -1.00" in cli("ratings", "read", folder / "key.json", *sheets).out
 
 
+def test_a_rating_counts_however_its_number_is_typed(cli, exported, tmp_path):
+    folder, rows = exported
+    spellings = cycle(["2", "+2", " 2 ", "2.00", "2,0", "2E+00", "\N{FULLWIDTH DIGIT TWO}"])
+    sheet = filled(rows, tmp_path / "a.csv", lambda _: (next(spellings), 0))
+    summary = json.loads(cli("ratings", "read", folder / "key.json", sheet, "--json").out)
+    assert [scales["Relevance"]["mean"] for scales in summary.values()] == [2, 2]
+
+
 @pytest.mark.parametrize(
     ("kept", "ratings", "message"),
     [
         (61, (3, 1), "Relevance is '3'"),
+        (61, ("1,5", 1), "Relevance is '1,5'"),
         (61, (1, None), "Fluency is empty"),
         (60, (1, 1), "lacks 1 of"),
     ],

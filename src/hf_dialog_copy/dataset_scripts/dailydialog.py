@@ -9,7 +9,7 @@ from .options import Notes, ReadOptions
 
 _END_OF_TURN = "__eou__"
 _ACTS = {"1": "inform", "2": "question", "3": "directive", "4": "commissive"}
-_LABELS = re.compile(r"dialogues_(act|emotion|topic)(_[a-z]+)?\.txt")
+_LABELS = re.compile(r"(?i)dialogues_(act|emotion|topic)(_[a-z]+)?\.txt")
 _WHOLE_CORPUS = "dialogues_text.txt"
 
 _TIDYING = [
@@ -56,7 +56,7 @@ class DailyDialog(DialogueBuilder):
             if len(acts) != len(texts):  # there is no telling which act is missing
                 notes["dialogues read without acts: they do not have one for each turn"] += 1
                 acts = [None] * len(texts)
-            its_id = f"{name.removesuffix('.txt').removeprefix('dialogues_')}-{number}"
+            its_id = f"{name.partition('.')[0].removeprefix('dialogues_')}-{number}"
             yield _dialogue(its_id, (USER, ASSISTANT), texts, acts)
             if len(texts) > 2:
                 notes["dialogues are repeats with the roles swapped, to learn both speakers"] += 1

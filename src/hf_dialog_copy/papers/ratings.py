@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +73,8 @@ def _ratings_in(sheet: Path, scales: Scales, items: dict[str, Any]) -> dict[str,
 
 def _score(row: dict[str, Any], scale: str, scores: list[int]) -> int:
     text = cell(row, scale.casefold())
-    by_text = {
-        f"{sign}{n}{end}": n for n in scores for sign in ("", "+") for end in ("", ".0", ",0")
-    }
-    if text not in by_text:
-        found = f"is {text[:20]!r}" if text else "is empty"
-        raise InputError(f"{scale} {found}. It must be one of {', '.join(map(str, scores))}.")
-    return by_text[text]
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))) in scores:
+            return int(number)
+    found = f"is {text[:20]!r}" if text else "is empty"
+    raise InputError(f"{scale} {found}. It must be one of {', '.join(map(str, scores))}.")
