@@ -90,9 +90,10 @@ def _search_own(groups: list[list[Admitted]], bank: CaseBank) -> Iterator[tuple[
 def _part_of(bank: CaseBank, places: list[int]) -> tuple[CaseBank, list[int]]:
     """The dialogues at these places as a bank, and its cases' numbers in the whole one."""
     cases = [case for place in places for case in bank.ranges[place]]
-    index = bank.retriever
-    if isinstance(index, BM25Retriever) and len(cases) < len(bank):
-        index = index.among(cases)
+    if len(places) == len(bank.entries):
+        return bank, cases
+    assert isinstance(bank.retriever, BM25Retriever)  # no other is searched in parts
+    index = bank.retriever.among(cases)
     return CaseBank([bank.entries[p] for p in places], bank.config, lambda _: index), cases
 
 
