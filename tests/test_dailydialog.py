@@ -64,6 +64,12 @@ def test_the_case_of_the_extension_changes_nothing(tmp_path):
     assert (dialogue.id, dialogue.turns[1].act) == ("test-1", "question")
 
 
+def test_files_that_differ_after_a_dot_share_no_id(tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"chats.{number}.txt").write_text(f"A{number} __eou__ B __eou__\n")
+    assert [d.id for d in read_corpus(tmp_path).dialogues] == ["chats.1-1", "chats.2-1"]
+
+
 def test_the_builder_has_the_three_splits(corpus, tmp_path):
     source = {"data_dir" if corpus.is_dir() else "data_files": str(corpus)}
     builder = DailyDialog(**source, cache_dir=str(tmp_path / "cache"))

@@ -49,6 +49,7 @@ class DailyDialog(DialogueBuilder):
             return
 
         part = name.removeprefix("dialogues").removeprefix("_text")
+        stem = re.sub(r"(?i)\.txt$", "", name).removeprefix("dialogues_")
         lines = list(file.lines())
         labels = _acts(file.beside(f"dialogues_act{part}"), len(lines))
         for (number, line), acts in zip(lines, labels, strict=True):
@@ -56,7 +57,7 @@ class DailyDialog(DialogueBuilder):
             if len(acts) != len(texts):  # there is no telling which act is missing
                 notes["dialogues read without acts: they do not have one for each turn"] += 1
                 acts = [None] * len(texts)
-            its_id = f"{name.partition('.')[0].removeprefix('dialogues_')}-{number}"
+            its_id = f"{stem}-{number}"
             yield _dialogue(its_id, (USER, ASSISTANT), texts, acts)
             if len(texts) > 2:
                 notes["dialogues are repeats with the roles swapped, to learn both speakers"] += 1
