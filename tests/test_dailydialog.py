@@ -1,5 +1,7 @@
+import gzip
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -57,11 +59,33 @@ def test_both_speakers_reply_and_no_split_leaks_into_another(corpus, cli, tmp_pa
     assert cli("convert", tmp_path / "again.jsonl").out == printed.out
 
 
-def test_the_case_of_the_extension_changes_nothing(tmp_path):
-    (tmp_path / "dialogues_test.TXT").write_text("E __eou__ F __eou__\n")
-    (tmp_path / "dialogues_act_test.TXT").write_text("1 2\n")
+@pytest.mark.parametrize("in_folders", [True, False])
+@pytest.mark.parametrize("ending", [".txt", ".TXT", ".txt.gz"])
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_how_the_files_are_named_changes_nothing(tmp_path, in_folders, ending, case):
+    def save(stem, text, folder=""):
+        file = tmp_path / case(folder * in_folders) / (case(stem) + ending)
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(gzip.compress(text.encode()) if "gz" in ending else text.encode())
+
+    for split, (text, acts) in SPLITS.items():
+        save(f"dialogues_{split}", text, split)
+        save(f"dialogues_act_{split}", acts, split)
+    save("dialogues_text", "".join(text for text, _ in SPLITS.values()))
+    openings = [dialogue.turns[0].content for dialogue in read_corpus(tmp_path).dialogues]
+    assert openings == ["Tea, Sam?", "Tea, Sam?", "A"]
     [dialogue] = read_corpus(tmp_path, split="test").dialogues
-    assert (dialogue.id, dialogue.turns[1].act) == ("test-1", "question")
+    assert (dialogue.id, dialogue.turns[1].act) == (case("test-1"), "question")
+
+
+@pytest.mark.parametrize("name", ["test.zip", "Test.ZIP"])
+def test_an_inner_archive_without_a_folder_is_its_split(tmp_path, name):
+    (tmp_path / "train.txt").write_text("A __eou__ B __eou__")
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("chats.txt", "E __eou__ F __eou__")
+    for split, opening in (("train", "A"), ("test", "E")):
+        [dialogue] = read_corpus(tmp_path, split=split).dialogues
+        assert dialogue.turns[0].content == opening
 
 
 def test_files_that_differ_after_a_dot_share_no_id(tmp_path):

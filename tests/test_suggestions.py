@@ -127,6 +127,15 @@ def test_another_wording_comes_before_the_tail_of_the_first():
     assert list(_choose([usual, tail, other], np.zeros(3), [usual, tail], 2)) == [0, 2]
 
 
+def test_a_near_repeat_is_offered_only_after_what_differs():
+    usual = "Order QX-1 has shipped and should reach you soon."
+    near, other = "Order QX-1 has shipped and should arrive today.", "May I have your postcode?"
+    assert 0.6 < overlaps([usual, near])[0, 1] < 0.8
+    candidates = [usual, near, other]
+    assert list(_choose(candidates, np.zeros(3), [near], 2)) == [0, 2]
+    assert set(_choose(candidates, np.zeros(3), [near], 3)) == {0, 1, 2}
+
+
 def test_confidence_is_lower_where_the_model_is_lost(pipe):
     known, lost = (
         suggest(pipe.model, c, 1) for c in (CHAT, [user("zzz"), assistant("?"), user("")])

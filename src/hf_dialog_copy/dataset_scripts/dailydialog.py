@@ -9,7 +9,8 @@ from .options import Notes, ReadOptions
 
 _END_OF_TURN = "__eou__"
 _ACTS = {"1": "inform", "2": "question", "3": "directive", "4": "commissive"}
-_LABELS = re.compile(r"(?i)dialogues_(act|emotion|topic)(_[a-z]+)?\.txt")
+_LABELS = re.compile(r"dialogues_(act|emotion|topic)(_[a-z]+)?\.txt")
+_TEXTS = re.compile(r"dialogues(?:_text)?(.*)")
 _WHOLE_CORPUS = "dialogues_text.txt"
 
 _TIDYING = [
@@ -36,22 +37,21 @@ class DailyDialog(DialogueBuilder):
 
     @staticmethod
     def recognises(file: DataFile) -> bool:
-        is_labels = bool(_LABELS.fullmatch(file.path.name))
+        is_labels = bool(_LABELS.fullmatch(file.plain_name))
         return file.suffix == ".txt" and (is_labels or _END_OF_TURN in file.first_line)
 
     @staticmethod
     def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        name = file.path.name
+        name = file.plain_name
         if _LABELS.fullmatch(name):
             return
-        if name == _WHOLE_CORPUS and (file.beside("train.zip") or file.beside("train")):
+        if name == _WHOLE_CORPUS and any(other.split == "train" for other in file.neighbours()):
             notes[f"files skipped: {name} repeats all three splits"] += 1
             return
 
-        part = name.removeprefix("dialogues").removeprefix("_text")
-        stem = re.sub(r"(?i)\.txt$", "", name).removeprefix("dialogues_")
+        stem = re.sub(r"(?i)^dialogues_|\.txt(\.gz)?$", "", file.path.name)
         lines = list(file.lines())
-        labels = _acts(file.beside(f"dialogues_act{part}"), len(lines))
+        labels = _acts(_labels_of(file), len(lines))
         for (number, line), acts in zip(lines, labels, strict=True):
             texts = [_tidied(text) for text in line.split(_END_OF_TURN) if text.strip()]
             if len(acts) != len(texts):  # there is no telling which act is missing
@@ -62,6 +62,13 @@ class DailyDialog(DialogueBuilder):
             if len(texts) > 2:
                 notes["dialogues are repeats with the roles swapped, to learn both speakers"] += 1
                 yield _dialogue(its_id, (ASSISTANT, USER), texts, acts)
+
+
+def _labels_of(file: DataFile) -> DataFile | None:
+    if not (found := _TEXTS.fullmatch(file.plain_name)):
+        return None
+    name = f"dialogues_act{found[1]}"
+    return next((other for other in file.neighbours() if other.plain_name == name), None)
 
 
 def _acts(file: DataFile | None, count: int) -> list[Sequence[str | None]]:

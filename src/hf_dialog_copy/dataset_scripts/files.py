@@ -34,19 +34,28 @@ class DataFile:
     encoding: str | None = None
 
     @property
+    def plain_name(self) -> str:
+        """The name to go by: in lower case, and without `.gz`."""
+        return self.path.name.lower().removesuffix(".gz")
+
+    @property
     def suffix(self) -> str:
-        return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
+        return PurePosixPath(self.plain_name).suffix
+
+    @property
+    def split(self) -> str | None:
+        """That its own name gives."""
+        return _split_in(self.plain_name.removesuffix(self.suffix))
 
     @property
     def is_text(self) -> bool:
         return self.suffix not in (".parquet", *SHEET_SUFFIXES)
 
-    def beside(self, name: str) -> "DataFile | None":
-        """What has this name in the same folder, if anything has."""
+    def neighbours(self) -> list["DataFile"]:
+        """All that is in the same folder."""
         folder: Any = self.path.parent
-        path = folder / name
-        full_name = self.name.removesuffix(self.path.name) + name
-        return DataFile(path, full_name, self.encoding) if path.exists() else None
+        prefix = self.name.removesuffix(self.path.name)
+        return [DataFile(path, prefix + path.name, self.encoding) for path in folder.iterdir()]
 
     def read_bytes(self) -> bytes:
         too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
@@ -88,6 +97,11 @@ def split_name(name: str) -> str:
     return "validation" if name in ("valid", "val", "dev") else name
 
 
+def _split_in(stem: str) -> str | None:
+    found = _SPLIT.fullmatch(stem.lower().removesuffix(".zip"))
+    return split_name(found[1]) if found else None
+
+
 def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | None, list[DataFile]]:
     """The files of each split. Those whose names give no split are under `None`."""
     if path.is_dir():
@@ -103,9 +117,8 @@ def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | Non
         if file.suffix not in DATA_SUFFIXES or _NOT_DATA.match(member.name):
             notes["files skipped: not transcripts"] += 1
             continue
-        stems = (*parts[:-1], parts[-1].lower().removesuffix(".gz").removesuffix(file.suffix))
-        named = (found[1] for stem in stems if (found := _SPLIT.fullmatch(stem.lower())))
-        splits.setdefault(next(map(split_name, named), None), []).append(file)
+        by_folder = next(filter(None, map(_split_in, parts[:-1])), None)
+        splits.setdefault(by_folder or file.split, []).append(file)
     if not splits:
         raise InputError(f"{path} holds no data file ({', '.join(DATA_SUFFIXES)}).")
     return splits
@@ -121,10 +134,11 @@ def _archive(content: Path | io.BytesIO, name: Path) -> zipfile.Path:
 def _members(root: Any, name: Path) -> Iterator[tuple[tuple[str, ...], Any]]:
     """An archive such as `train.zip` counts as a folder, unless it is unpacked beside itself."""
     for parts, member in _walk(root, ()):
-        stem = member.name.removesuffix(".zip")
-        is_split = stem != member.name and split_name(stem) in ("train", "validation", "test")
+        stem, _, suffix = member.name.lower().partition(".")
+        is_split = suffix == "zip" and split_name(stem) in ("train", "validation", "test")
         if is_split and not any(
-            p.name.split(".")[0] == stem and p.name != member.name for p in member.parent.iterdir()
+            p.name.lower().split(".")[0] == stem and p.name != member.name
+            for p in member.parent.iterdir()
         ):
             inner = name.joinpath(*parts)
             content = io.BytesIO(DataFile(member, str(inner)).read_bytes())
