@@ -97,11 +97,11 @@ def _add_baseline(name: str, like: str, learning_rate: float, **paper_config: An
 
 
 # docs/papers.md says how the rates were chosen.
-_add_baseline("lstm", "ccn", 1e-2, max_context_words=512)
-_add_baseline("s2s-attention", "ccn", 1e-2, max_context_words=512)
-_add_baseline("pgn", "ccn", 1e-2, max_context_words=512)
+_add_baseline("lstm", "ccn", 5e-3, max_context_words=512)
+_add_baseline("s2s-attention", "ccn", 5e-3, max_context_words=512)
+_add_baseline("pgn", "ccn", 5e-3, max_context_words=512)
 _add_baseline("bytenet", "ccn", 1e-2, max_context_words=512, num_hidden_layers=12)
 _add_baseline("convs2s", "ccn", 1e-2, max_context_words=512)
-_add_baseline("transformer", "ccn", 4e-3, max_context_words=512, num_attention_heads=6)
+_add_baseline("transformer", "ccn", 5e-3, max_context_words=512, num_attention_heads=6)
 _add_baseline("hae", "hrg", 5e-3)
-_add_baseline("kgcvae", "hrg", 1e-2)
+_add_baseline("kgcvae", "hrg", 5e-3)
