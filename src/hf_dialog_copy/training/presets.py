@@ -104,4 +104,4 @@ _add_baseline("bytenet", "ccn", 1e-2, max_context_words=512, num_hidden_layers=1
 _add_baseline("convs2s", "ccn", 1e-2, max_context_words=512)
 _add_baseline("transformer", "ccn", 5e-3, max_context_words=512, num_attention_heads=6)
 _add_baseline("hae", "hrg", 5e-3)
-_add_baseline("kgcvae", "hrg", 5e-3)
+_add_baseline("kgcvae", "hrg", 1e-2)
