@@ -88,6 +88,13 @@ def test_an_inner_archive_without_a_folder_is_its_split(tmp_path, name):
         assert dialogue.turns[0].content == opening
 
 
+def test_files_of_one_folder_keep_their_own_encodings(tmp_path):
+    for part, encoding in (("a", "utf-16"), ("b", "utf-8")):
+        (tmp_path / f"dialogues_{part}.txt").write_text(f"{part} __eou__ F __eou__\n", encoding)
+        (tmp_path / f"dialogues_act_{part}.txt").write_text("1 2\n", encoding)
+    assert [d.turns[1].act for d in read_corpus(tmp_path).dialogues] == ["question", "question"]
+
+
 def test_files_that_differ_after_a_dot_share_no_id(tmp_path):
     for number in (1, 2):
         (tmp_path / f"chats.{number}.txt").write_text(f"A{number} __eou__ B __eou__\n")

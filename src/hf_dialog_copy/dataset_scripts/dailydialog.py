@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
 from ..errors import InputError
@@ -45,7 +46,7 @@ class DailyDialog(DialogueBuilder):
         name = file.plain_name
         if _LABELS.fullmatch(name):
             return
-        if name == _WHOLE_CORPUS and any(other.split == "train" for other in file.neighbours()):
+        if name == _WHOLE_CORPUS and any(f.split == "train" for f in file.neighbours().values()):
             notes[f"files skipped: {name} repeats all three splits"] += 1
             return
 
@@ -67,8 +68,8 @@ class DailyDialog(DialogueBuilder):
 def _labels_of(file: DataFile) -> DataFile | None:
     if not (found := _TEXTS.fullmatch(file.plain_name)):
         return None
-    name = f"dialogues_act{found[1]}"
-    return next((other for other in file.neighbours() if other.plain_name == name), None)
+    labels = file.neighbours().get(f"dialogues_act{found[1]}")
+    return replace(labels, encoding=file.encoding) if labels else None
 
 
 def _acts(file: DataFile | None, count: int) -> list[Sequence[str | None]]:

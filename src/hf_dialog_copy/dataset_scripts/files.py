@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -32,6 +32,8 @@ class DataFile:
     path: Path | zipfile.Path
     name: str  # as the user would find it
     encoding: str | None = None
+    # Shared by the files of one source, so that each folder is listed once.
+    listings: dict[str, dict[str, "DataFile"]] = field(default_factory=dict, repr=False)
 
     @property
     def plain_name(self) -> str:
@@ -51,11 +53,14 @@ class DataFile:
     def is_text(self) -> bool:
         return self.suffix not in (".parquet", *SHEET_SUFFIXES)
 
-    def neighbours(self) -> list["DataFile"]:
-        """All that is in the same folder."""
+    def neighbours(self) -> dict[str, "DataFile"]:
+        """All that is in the same folder, by plain name."""
         folder: Any = self.path.parent
         prefix = self.name.removesuffix(self.path.name)
-        return [DataFile(path, prefix + path.name, self.encoding) for path in folder.iterdir()]
+        if prefix not in self.listings:
+            files = (DataFile(path, prefix + path.name) for path in folder.iterdir())
+            self.listings[prefix] = {file.plain_name: file for file in files}
+        return self.listings[prefix]
 
     def read_bytes(self) -> bytes:
         too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
@@ -112,8 +117,9 @@ def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | Non
         return {None: [DataFile(path, str(path), encoding)]}
 
     splits: dict[str | None, list[DataFile]] = {}
+    listings: dict[str, dict[str, DataFile]] = {}
     for parts, member in _members(root, path):
-        file = DataFile(member, str(path.joinpath(*parts)), encoding)
+        file = DataFile(member, str(path.joinpath(*parts)), encoding, listings)
         if file.suffix not in DATA_SUFFIXES or _NOT_DATA.match(member.name):
             notes["files skipped: not transcripts"] += 1
             continue
