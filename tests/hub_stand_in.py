@@ -73,7 +73,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _revision(self, files, *_):
         self._send(
-            {"id": self.name, "sha": self.commit, "siblings": [{"rfilename": f} for f in files]}
+            {
+                "id": self.name,
+                "private": self.repository.private,
+                "sha": self.commit,
+                "siblings": [{"rfilename": f} for f in files],
+            }
         )
 
     def _tree(self, files, _, folder, __):

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from .admission import admit, earlier_copies, in_model_roles
-from .copies import conversations
 from .dataset_scripts import ReadOptions, Source, read_corpus
 from .dialogue import Example, examples_of
 from .errors import InputError
 from .generation import Chat, read_chat
 from .modeling import DialogModel, load_model
-from .privacy import NoRedactor, Redactor
 from .progress import say
 from .retrieval import CaseBank, indexer, stored_id
+from .retrieval.ingest import earlier_copies, in_model_roles, ingest
 from .retrieval.storage import BANK_FOLDER, save_bank, sweep
 
 
@@ -49,22 +47,18 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
         for dialogue in corpus.dialogues
         if any(examples_of(dialogue, corpus.reply_role))
     ]
-    copies = earlier_copies(bank, dialogues)
     new = [
         (dialogue, places)
-        for dialogue, places in zip(dialogues, copies, strict=True)
+        for dialogue, places in zip(dialogues, earlier_copies(bank, dialogues), strict=True)
         if all(len(bank.dialogues[place].turns) < len(dialogue.turns) for place in places)
     ]
-    outdated = {place for _, places in new for place in places}
-    kept = [dialogue for place, dialogue in enumerate(bank.dialogues) if place not in outdated]
-    groups = conversations([dialogue for dialogue, _ in new])
-    redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
-    added = [admit(dialogue, redactor.private_in(dialogue), config) for dialogue, _ in new]
-    _replace_bank(model, bank.edited(outdated, [dialogue.entry for dialogue in added]))
+    ingested = ingest([dialogue for dialogue, _ in new], config.reply_role, config, bank=bank)
+    _replace_bank(model, ingested.added_to(bank))
 
-    taken = {dialogue.id for dialogue in kept}
+    outdated = {place for _, places in new for place in places}
+    taken = {d.id for place, d in enumerate(bank.dialogues) if place not in outdated}
     notes = {
-        "had rare words or private details blanked": sum(any(d.private) for d in added),
+        "had private details blanked": sum(any(d.private) for d in ingested.new),
         "were in the bank already": len(dialogues) - len(new),
         "replace a shorter copy of themselves": sum(bool(places) for _, places in new),
         "share their id with another dialogue, and removing that id takes out both": sum(
@@ -104,8 +98,7 @@ def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> li
 
 def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
     """Index the same cases with another back end."""
-    bank, index = model.case_bank, indexer(name, encoder)
-    _replace_bank(model, CaseBank(bank.entries, bank.config, index, bank.reranker))
+    _replace_bank(model, model.case_bank.indexed(indexer(name, encoder)))
 
 
 def _replace_bank(model: DialogModel, bank: CaseBank) -> None:

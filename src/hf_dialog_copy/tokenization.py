@@ -5,7 +5,6 @@ whole. A model shares its ids for known words, and gives each unknown word one e
 """
 
 from collections.abc import Iterable, Sequence
-from typing import cast
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import TokenizersBackend
@@ -97,14 +96,9 @@ class ExtendedVocabulary:
     def _extended_id(self, word: str) -> int:
         return self.unknown.setdefault(word, len(self) + shape_of(word))
 
-    def tokenizer_ids(self, word_id: int) -> list[int]:
-        """A model's word in ids that the tokenizer can decode."""
-        if word_id < len(self.vocabulary):
-            return [word_id]
-        # Only a decoding forced past every possible word reaches an id of another row's.
-        return next((spell(word) for word, known in self.unknown.items() if known == word_id), [])
-
     def decode(self, ids: Sequence[int], tokenizer: TokenizersBackend) -> list[str]:
         """The reverse of `encode`."""
         unknown = {word_id: word for word, word_id in self.unknown.items()}
-        return [unknown.get(i) or cast(str, tokenizer.convert_ids_to_tokens(i)) for i in ids]
+        token = tokenizer.backend_tokenizer.id_to_token
+        # Only a decoding forced past every possible word reaches an id of another row's.
+        return [unknown.get(word_id) or token(word_id) or "" for word_id in ids]

@@ -10,6 +10,7 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import chain
 from types import MappingProxyType
+from unicodedata import normalize
 
 import regex
 
@@ -47,6 +48,17 @@ def split_words(text: str) -> list[str]:
     text = text.replace(GLUE, "")
     words = list(chain.from_iterable(map(_with_glue, find_words(" " + text))))
     return words[1:] if words[0] == " " and not text.startswith(" ") else words
+
+
+def plain_text(text: str) -> str:
+    """Text as it is read, from a file or a live chat: in NFC, with plain line breaks, stripped.
+
+    >>> plain_text(" Zoe\\u0301\\r\\n") == "Zoé"
+    True
+    """
+    if not text.isascii():  # JSON can hold half of a surrogate pair, which nothing can save
+        text = normalize("NFC", text.encode(errors="replace").decode().replace(GLUE, ""))
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
 
 
 def join_words(words: Iterable[str]) -> str:

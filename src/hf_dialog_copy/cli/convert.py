@@ -3,18 +3,42 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ..dataset_scripts import ReadOptions, read_corpus
+from ..configuration import DialogConfig
+from ..dataset_scripts import Corpus, ReadOptions, read_corpus
+from ..dialogue import Dialogue
+from ..errors import InputError
+from ..garbage import collector_paused
+from ..privacy import Declared, privacy_report
 from ..progress import say
-from .flags import add_data_arguments, from_flags
+from ..retrieval.ingest import ingest, model_roles
+from .flags import add_data_arguments, add_phrase_arguments, from_flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_data_arguments(parser)
     parser.add_argument("--split", metavar="NAME", help="where DATA has several (default: train)")
+    parser.add_argument("--blank", action="store_true", help="as training would store them")
+    add_phrase_arguments(parser)
 
 
 def run(args: Namespace) -> None:
+    if (args.public or args.private) and not args.blank:
+        raise InputError("--public and --private say what to blank: pass --blank too.")
     corpus = read_corpus(args.data, from_flags(ReadOptions, args), args.split)
     say(corpus.summary())
-    for dialogue in corpus.dialogues:
+    dialogues = (
+        _as_stored(corpus, Declared.read(args.public, args.private))
+        if args.blank
+        else corpus.dialogues
+    )
+    for dialogue in dialogues:
         print(json.dumps(dialogue.to_dict(), ensure_ascii=False))
+
+
+@collector_paused()
+def _as_stored(corpus: Corpus, declared: Declared) -> list[Dialogue]:
+    config = DialogConfig(roles=model_roles(corpus.dialogues, corpus.reply_role, privacy=True))
+    data = ingest(corpus.dialogues, corpus.reply_role, config, declared=declared)
+    assert data.policy
+    say("\n".join(privacy_report((dialogue.private for dialogue in data.new), data.policy)))
+    return [entry.dialogue for entry in data.entries]

@@ -37,6 +37,12 @@ def add_data_arguments(parser: ArgumentParser) -> None:
         group.add_argument(f"--{field}-column", metavar="NAME", help=f"the column with {holds}")
 
 
+def add_phrase_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--public", metavar="FILE", help="phrases never to blank, one on each line")
+    add("--private", metavar="FILE", help="phrases always to blank, one on each line")
+
+
 def add_turn_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "turns", metavar="TURN", nargs="+", help="the turns so far; the last is the other party's"

@@ -9,7 +9,7 @@ from ..dataset_scripts import ReadOptions
 from ..modeling import MODELS
 from ..retrieval import RETRIEVERS
 from ..training import PRESETS, TrainSettings, train
-from .flags import add_data_arguments, from_flags
+from .flags import add_data_arguments, add_phrase_arguments, from_flags
 
 
 class _Set(Action):
@@ -46,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_false",
         help="keep names, numbers and other details: replies can then leak them",
     )
+    add_phrase_arguments(parser)
     parser.set_defaults(**vars(TrainSettings()))
 
 

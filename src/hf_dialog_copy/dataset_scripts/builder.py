@@ -1,10 +1,13 @@
 """The base of every format: a reader of one file, which `datasets` can also drive."""
 
 import glob
+import shutil
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import datasets
@@ -24,14 +27,24 @@ class DialogueConfig(datasets.BuilderConfig):
 class DialogueBuilder(datasets.GeneratorBasedBuilder):
     """Use as `JDDC(data_files="chat.txt")`, then `download_and_prepare()` and `as_dataset()`."""
 
-    VERSION = datasets.Version("1.0.1")  # keys the cache: raise it when a reader's output changes
+    VERSION = datasets.Version("1.0.2")  # keys the cache: raise it when a reader's output changes
     BUILDER_CONFIG_CLASS = DialogueConfig
 
-    def __init__(self, *args: Any, data_dir: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, cache_dir: str | None = None, *args: Any, data_dir: str | None = None, **kwargs: Any
+    ) -> None:
+        """The text is not blanked. Without a `cache_dir`, it is on disk only while this lives."""
         if data_dir:  # only `data_files` are watched for edits
             data_dir = str(Path(data_dir).resolve())
             kwargs["data_files"] = f"{glob.escape(data_dir)}/**"
-        super().__init__(*args, data_dir=data_dir, **kwargs)
+        self._is_cached = cache_dir is not None
+        if cache_dir is None:
+            cache_dir = mkdtemp(prefix="dialog-copy-")  # for its owner alone
+            weakref.finalize(self, shutil.rmtree, cache_dir, ignore_errors=True)
+        super().__init__(cache_dir, *args, data_dir=data_dir, **kwargs)
+
+    def as_dataset(self, split: Any = None, in_memory: bool = False) -> Any:
+        return super().as_dataset(split, in_memory or not self._is_cached)
 
     @staticmethod
     def recognises(file: DataFile) -> bool:

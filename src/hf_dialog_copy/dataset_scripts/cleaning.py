@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, Dialogue, Turn, join_runs
 from ..errors import InputError
 from ..roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
-from ..words import GLUE
+from ..words import plain_text
 from .options import Notes
 
 
@@ -25,10 +25,10 @@ def clean(
 
     cleaned = []
     for number, dialogue in enumerate(dialogues, 1):
-        its_id = _plain_text(dialogue.id) or str(number)
+        its_id = plain_text(dialogue.id) or str(number)
         messages = []
         for speaker, text, act in dialogue.turns:
-            role, content = usual_role(speaker), _plain_text(text)
+            role, content = usual_role(speaker), plain_text(text)
             if not content or not role:
                 notes[f"messages skipped: no {'speaker' if content else 'text'}"] += 1
             elif role in INSTRUCTION_ROLES and role not in replying:
@@ -49,12 +49,6 @@ def clean(
     if not cleaned:
         raise InputError("it is empty: none of its messages has any text.")
     return cleaned, reply_role
-
-
-def _plain_text(text: str) -> str:
-    if not text.isascii():  # JSON can hold half of a surrogate pair, which nothing can save
-        text = text.encode(errors="replace").decode().replace(GLUE, "")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
 
 
 def _replying_speakers(

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from ..admission import in_model_roles
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
@@ -15,6 +14,7 @@ from ..generation import as_chat
 from ..modeling import DialogModel
 from ..modeling.act_model import ActModel
 from ..progress import progress_bar
+from ..retrieval.ingest import in_model_roles
 
 _BATCH_SIZE = 64
 

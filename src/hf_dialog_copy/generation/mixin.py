@@ -18,7 +18,7 @@ from ..tokenization import MAX_PROMPT_MESSAGES, PAD_ID, SAYS_ID
 from ..words import split_words
 from .loop import decode, is_plain_greedy
 from .prompt import Chat, Prompt, read_chat, read_prompt
-from .spelling import Speller, SpellingStreamer, spell_replies, spell_scores
+from .spelling import SpelledReply, spelled_ids, spelled_scores, stream
 from .state import DecoderState
 
 
@@ -89,10 +89,7 @@ class DialogGenerationMixin(GenerationMixin):
         acts = act_numbers(dialog_act, self.config.acts, len(rows))
         count = options.get("num_return_sequences", 1)
         inputs = inputs.repeat_interleave(count, 0)
-        spellers = [
-            Speller(row.vocabulary, continues_text=bool(prompt.begun[-1:].strip()))
-            for prompt, row in _each(list(zip(prompts, rows, strict=True)), count)
-        ]
+        sources = _each(list(zip(rows, prompts, strict=True)), count)
         if self.config.has_latent:  # each reply is then a search of its own, from its own draw
             prompts, rows, acts = (_each(prompts, count), _each(rows, count), _each(acts, count))
             kwargs["num_return_sequences"] = 1
@@ -100,9 +97,16 @@ class DialogGenerationMixin(GenerationMixin):
         with generation_precision(self.device):
             start = self.begin(rows, acts, torch.default_generator if varied else None)
             first_ids, start = self._after_begun(prompts, rows, start)
-            streamer = streamer and SpellingStreamer(streamer, inputs, spellers)
-            output = self.search(first_ids, start, generation_config, streamer=streamer, **kwargs)
-        return _spelled_out(output, inputs, spellers)
+            output = self.search(first_ids, start, generation_config, **kwargs)
+        decoded = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
+        replies = [
+            SpelledReply.of(ids, row.vocabulary, prompt, self)
+            for ids, (row, prompt) in zip(decoded, sources, strict=True)
+        ]
+        if streamer:
+            streamer.put(inputs.cpu())
+            stream(replies, streamer)
+        return _spelled_out(output, inputs, replies, len(self.vocabulary))
 
     def search(
         self: Any,
@@ -187,21 +191,20 @@ def _each(items: list[Any], count: int) -> list[Any]:
     return [item for item in items for _ in range(count)]
 
 
-def _spelled_out(output: Any, prompt: Tensor, spellers: list[Speller]) -> Any:
+def _spelled_out(output: Any, prompt: Tensor, replies: list[SpelledReply], size: int) -> Any:
     """The output of `GenerationMixin.generate`, in the tokenizer's ids and after the prompt."""
-    word_ids = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
-    replies = spell_replies(spellers, word_ids).to(prompt.device)
-    sequences = torch.cat([prompt, replies], 1)
+    ids = spelled_ids(replies).to(prompt.device)
+    sequences = torch.cat([prompt, ids], 1)
     if isinstance(output, Tensor):
         return sequences
 
     beams = output.get("beam_indices")
     spelled: dict[str, Any] = {
-        name: spell_scores(spellers, word_ids, output[name], beams)
+        name: spelled_scores(replies, output[name], beams, size)
         for name in ("scores", "logits")
         if name in output
     }
     if beams is not None:
         own_row = torch.arange(len(replies), device=prompt.device)[:, None]
-        spelled["beam_indices"] = torch.where(replies != PAD_ID, own_row, -1)
+        spelled["beam_indices"] = torch.where(ids != PAD_ID, own_row, -1)
     return type(output)(**{**output, **spelled, "sequences": sequences, "cache": None})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from transformers import TokenizersBackend
 
@@ -42,7 +43,7 @@ def read_prompt(ids: list[int], tokenizer: TokenizersBackend, config: DialogConf
     ]
     is_open = not layout.endswith(">")
     if is_open and role_of(messages[-1]["role"], config) == config.reply_role:
-        return Prompt(read_chat(messages[:-1], config), messages[-1]["content"])
+        return Prompt(read_chat(messages[:-1], config), normalize("NFC", messages[-1]["content"]))
     return Prompt(read_chat(messages, config))
 
 
@@ -51,7 +52,7 @@ def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
     if any(len(message["content"]) > MAX_MESSAGE_CHARACTERS for message in messages):
         raise InputError(f"A message is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
     turns = [
-        Turn(role, "\n".join(messages[number]["content"].strip() for number in run))
+        Turn(role, normalize("NFC", "\n".join(messages[n]["content"].strip() for n in run)))
         for role, run in runs_in(messages, config)
     ]
     return turns or [Turn(config.other_role, "")]

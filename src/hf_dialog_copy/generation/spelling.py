@@ -1,7 +1,8 @@
 """A model's words as the tokenizer's ids: copied unknown words are spelled out in bytes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -9,35 +10,49 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.generation import BaseStreamer
 
 from ..batching import padded
+from ..privacy import check_draft
 from ..tokenization import END_ID, PAD_ID, ExtendedVocabulary, spell
-from ..words import GLUE
+from ..words import GLUE, split_words
+from .prompt import Prompt
 
 
-class Speller(NamedTuple):
-    """Spells the reply to one conversation."""
+def checked_words(
+    word_ids: Sequence[int], vocabulary: ExtendedVocabulary, prompt: Prompt, model: Any
+) -> list[str]:
+    """A reply's words after the last check, which leaves "" where a detail had further words."""
+    words = vocabulary.decode(word_ids, model.tokenizer)
+    if not (policy := model.case_bank.policy):
+        return words
+    conversation = (turn.content for turn in prompt.turns)
+    return check_draft(words, conversation, policy, split_words(prompt.begun.rstrip()))
 
-    vocabulary: ExtendedVocabulary
-    continues_text: bool
 
-    def word(self, word_id: int, is_first: bool) -> list[int]:
+class SpelledReply(NamedTuple):
+    """One reply, up to the end of its turn."""
+
+    word_ids: list[int]  # as they were decoded
+    spellings: list[list[int]]  # the tokenizer's ids for each of them
+
+    @classmethod
+    def of(cls, ids: list[int], vocabulary: ExtendedVocabulary, prompt: Prompt, model: Any) -> Self:
+        length = ids.index(END_ID) if END_ID in ids else len(ids)
+        words = checked_words(ids[:length], vocabulary, prompt, model)
+        known = vocabulary.vocabulary
+        spellings = [[known[word]] if word in known else spell(word) for word in words]
+        spellings += [[END_ID]] * (length < len(ids))
         # Decoding strips a reply's leading space, unless something invisible comes before it.
-        lead = spell(GLUE + " ") if is_first and self.continues_text else []
-        return lead + self.vocabulary.tokenizer_ids(word_id)
+        if spellings and prompt.begun[-1:].strip():
+            spellings[0][:0] = spell(GLUE + " ")
+        return cls(ids[: len(spellings)], spellings)
 
-    def reply(self, word_ids: list[int]) -> list[list[int]]:
-        """The ids of each word, up to the end of the turn."""
-        length = word_ids.index(END_ID) + 1 if END_ID in word_ids else len(word_ids)
-        return [self.word(word, index == 0) for index, word in enumerate(word_ids[:length])]
-
-    def scores(self, word_ids: list[int], scores: Tensor) -> Tensor:
+    def scores(self, scores: Tensor, size: int) -> Tensor:
         """Scores by word [words, extended] as scores by id [ids, vocabulary].
 
         A spelled word's first id takes its score, and its other ids are certain. The unknown
         words that were not chosen pool their scores in the padding id, so each row keeps its sum.
         """
-        size = len(self.vocabulary.vocabulary)
         rows = []
-        for word, spelling, row in zip(word_ids, self.reply(word_ids), scores, strict=False):
+        for word, spelling, row in zip(self.word_ids, self.spellings, scores, strict=False):
             block = _certain(spelling, row[:size])
             if spelling:
                 others = row.clone()
@@ -55,43 +70,28 @@ def _certain(ids: list[int], like: Tensor) -> Tensor:
     return block
 
 
-def spell_replies(spellers: Sequence[Speller], word_ids: list[list[int]]) -> Tensor:
-    replies = (speller.reply(words) for speller, words in zip(spellers, word_ids, strict=True))
-    return padded([[token for word in reply for token in word] for reply in replies])
+def spelled_ids(replies: Sequence[SpelledReply]) -> Tensor:
+    return padded([list(chain.from_iterable(reply.spellings)) for reply in replies])
 
 
-def spell_scores(
-    spellers: Sequence[Speller],
-    word_ids: list[list[int]],
-    scores: tuple[Tensor, ...],
-    beams: Tensor | None,
+def spelled_scores(
+    replies: Sequence[SpelledReply], scores: tuple[Tensor, ...], beams: Tensor | None, size: int
 ) -> tuple[Tensor, ...]:
-    """One [replies, vocabulary] tensor for each id of `spell_replies`, along each reply's beam."""
+    """One [replies, `size`] tensor for each of `spelled_ids`, along each reply's beam."""
     stacked = torch.stack(scores, 1)  # [rows, steps, extended]
     if beams is not None:
         stacked = stacked[beams.long(), torch.arange(beams.shape[1], device=beams.device)]
-    rows = list(map(Speller.scores, spellers, word_ids, stacked))
+    rows = [reply.scores(its, size) for reply, its in zip(replies, stacked, strict=True)]
     table = pad_sequence(rows, padding_value=-torch.inf)  # [ids, replies, vocabulary]
     for index, row in enumerate(rows):
         table[len(row) :, index, PAD_ID] = 0
     return tuple(table)
 
 
-class SpellingStreamer(BaseStreamer):
-    """Hands a caller's streamer the real prompt, and then whole words."""
-
-    def __init__(self, streamer: BaseStreamer, prompt: Tensor, spellers: Sequence[Speller]) -> None:
-        self.streamer, self.prompt, self.spellers = streamer, prompt, spellers
-        self.steps = 0
-
-    def put(self, value: Tensor) -> None:
-        if self.steps == 0:
-            self.streamer.put(self.prompt.cpu())
-        else:
-            words = zip(self.spellers, value.tolist(), strict=True)
-            ids = padded([speller.word(word, self.steps == 1) for speller, word in words])
-            self.streamer.put(ids[0] if len(ids) == 1 else ids)
-        self.steps += 1
-
-    def end(self) -> None:
-        self.streamer.end()
+def stream(replies: Sequence[SpelledReply], streamer: BaseStreamer) -> None:
+    """Hand over finished replies word by word. The last check cannot judge half of a detail."""
+    for words in zip_longest(*(reply.spellings for reply in replies), fillvalue=[]):
+        if any(words):
+            ids = padded(words)
+            streamer.put(ids[0] if len(ids) == 1 else ids)
+    streamer.end()

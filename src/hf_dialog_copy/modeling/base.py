@@ -160,7 +160,8 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
     ) -> Any:
         """Upload the whole model, with the stock method's `options` and a `subfolder`.
 
-        A new repository is private unless `private=False`: the case bank holds transcript text.
+        The case bank holds transcript text. So without `private=False` a new repository is private,
+        and a public one is refused.
         """
         save = partial(self.save_pretrained, max_shard_size=max_shard_size)
         return upload(save, repo_id, **options)

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from huggingface_hub import CommitInfo, HfApi, ModelCard
+from transformers import TextGenerationPipeline
 
+from ..errors import InputError
 from ..retrieval.storage import BANK_FOLDER
 from .folder import CARD
 
@@ -32,6 +35,11 @@ def upload(
     with TemporaryDirectory() as name:
         save(Path(name))
         repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+        if private is not False and not api.model_info(repo_id).private:
+            raise InputError(
+                f"{repo_id} is public, and the model's case bank holds transcript text. Nothing "
+                "was uploaded. Make the repository private, or pass private=False to publish it."
+            )
         _address_card(Path(name) / CARD, repo_id, subfolder, tags)
         if revision and not revision.startswith("refs/pr"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
@@ -45,6 +53,23 @@ def upload(
             commit_description=commit_description,
             create_pr=create_pr,
         )
+
+
+def upload_pipelines_as_models(model_class: type) -> None:
+    """Make `pipe.push_to_hub` call its model's, if that is a `model_class`.
+
+    The stock method creates a public repository before it calls anything of the model's, so only
+    wrapping it can help. Other models' pipelines are left as they are.
+    """
+    stock = TextGenerationPipeline.push_to_hub
+
+    @wraps(stock)
+    def push_to_hub(pipe: TextGenerationPipeline, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(pipe.model, model_class):
+            return pipe.model.push_to_hub(*args, **kwargs)
+        return stock(pipe, *args, **kwargs)
+
+    TextGenerationPipeline.push_to_hub = push_to_hub  # type: ignore[method-assign, assignment]
 
 
 def _address_card(file: Path, repo_id: str, subfolder: str | None, tags: Any) -> None:

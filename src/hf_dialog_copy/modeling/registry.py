@@ -15,6 +15,7 @@ from .baselines.transformer import TransformerModel
 from .ccn import CCNModel
 from .folder import damage_named
 from .hrg import HRGModel
+from .hub import upload_pipelines_as_models
 
 MODELS: dict[str, type[DialogModel]] = {}
 
@@ -33,6 +34,7 @@ register(
     CCNModel, LSTMModel, ByteNetModel, ConvS2SModel, S2SAttentionModel, PGNModel, TransformerModel
 )
 register(HRGModel, HAEModel, KgCVAEModel)
+upload_pipelines_as_models(DialogModel)
 
 
 def load_model(name: str, retriever: str | None = None) -> DialogModel:

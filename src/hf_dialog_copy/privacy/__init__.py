@@ -1,3 +1,7 @@
-from .redactor import MIN_CONVERSATIONS, NoRedactor, Redactor, Span, blanked, shared_roles
+from .drafts import check_draft
+from .phrases import Declared
+from .policy import Policy, Span
+from .redactor import Redactor, blanked
+from .report import privacy_report
 
-__all__ = ["MIN_CONVERSATIONS", "NoRedactor", "Redactor", "Span", "blanked", "shared_roles"]
+__all__ = ["Declared", "Policy", "Redactor", "Span", "blanked", "check_draft", "privacy_report"]

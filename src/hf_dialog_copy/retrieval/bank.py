@@ -2,13 +2,14 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Example, examples_of
+from ..privacy import Policy, Redactor
 from .bm25 import BM25Retriever
 from .reranker import Reranker
 from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
@@ -46,6 +47,7 @@ class CaseBank:
         index: Callable[[Sequence[Context]], Retriever] = BM25Retriever.build,
         reranker: Reranker | None = None,
         lazily: bool = False,
+        policy: Policy | None = None,
     ) -> None:
         """`index` makes the retriever from each case's context: now, or `lazily` at first use."""
         self.entries, self.config, self.reranker = entries, config, reranker
@@ -57,6 +59,7 @@ class CaseBank:
             self.cases += examples_of(dialogue, config.reply_role)
             self.ranges.append(range(start, len(self.cases)))
         self._replies = [case.reply.content for case in self.cases]
+        self._policy = policy
         self._index = index if lazily else None
         if not lazily:
             self.retriever = index(self._contexts())
@@ -65,6 +68,13 @@ class CaseBank:
     def retriever(self) -> Retriever:
         assert self._index is not None
         return self._index(self._contexts())
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        """What is public, unless privacy is off. A bank saved without it is read to find out."""
+        if self._policy or not self.config.privacy:
+            return self._policy
+        return Redactor(self.dialogues, self.config.reply_role).policy
 
     def _contexts(self) -> list[Context]:
         return [case.context(CONTEXT_TURNS) for case in self.cases]
@@ -113,13 +123,30 @@ class CaseBank:
             known[entry.fingerprint].append(cases)
         return [known[stored_id(d.id, self.config)] + known[fingerprint(d)] for d in dialogues]
 
-    def edited(self, dropped: Collection[int] = (), added: Sequence[Entry] = ()) -> "CaseBank":
+    def edited(
+        self,
+        dropped: Collection[int] = (),
+        added: Sequence[Entry] = (),
+        policy: Policy | None = None,
+    ) -> "CaseBank":
         """A bank without the entries at the `dropped` places, and with the `added` ones."""
         places = [place for place in range(len(self.entries)) if place not in dropped]
         kept = [case for place in places for case in self.ranges[place]]
+        entries = [*(self.entries[place] for place in places), *added]
+        if policy := policy or self.policy:
+            policy = policy.without(_texts(self.entries[p] for p in dropped), _texts(entries))
         return CaseBank(
-            [*(self.entries[place] for place in places), *added],
+            entries,
             self.config,
             lambda contexts: self.retriever.edited(contexts, kept),
             self.reranker,
+            policy=policy,
         )
+
+    def indexed(self, index: Callable[[Sequence[Context]], Retriever]) -> "CaseBank":
+        """The same cases under another index."""
+        return CaseBank(self.entries, self.config, index, self.reranker, policy=self._policy)
+
+
+def _texts(entries: Iterable[Entry]) -> Iterator[str]:
+    return (turn.content for entry in entries for turn in entry.dialogue.turns)

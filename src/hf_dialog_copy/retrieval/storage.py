@@ -14,12 +14,13 @@ from typing import Any
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Turn
 from ..garbage import collector_paused
+from ..privacy import Policy
 from .bank import CaseBank, Entry
 from .registry import indexer, retriever_named
 from .reranker import Reranker
 
 BANK_FOLDER, MANIFEST = "cases", "bank.json"
-_DIALOGUES, _RERANKER = "dialogues.jsonl", "reranker"
+_DIALOGUES, _POLICY, _RERANKER = "dialogues.jsonl", "privacy.json", "reranker"
 _VERSION = re.compile(r"bank-(\d+)")
 
 
@@ -51,6 +52,9 @@ def _write_files(bank: CaseBank, version: Path) -> None:
         for dialogue, mark in bank.entries:
             record = {**dialogue.to_dict(), "fingerprint": mark}
             print(json.dumps(record, ensure_ascii=False), file=file)
+    if bank.policy:
+        text = json.dumps(bank.policy.to_dict(), ensure_ascii=False, indent=2)
+        (version / _POLICY).write_text(text, encoding="utf-8")
     bank.retriever.save(version)
     if bank.reranker:
         bank.reranker.save(version / _RERANKER)
@@ -67,7 +71,9 @@ def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) 
     index = indexer(retriever) if retriever else load
     has_reranker = manifest["reranker"]
     reranker = Reranker.load(version / _RERANKER, local_files_only=True) if has_reranker else None
-    bank = CaseBank(entries, config, index, reranker)
+    has_policy = f"{version.name}/{_POLICY}" in manifest["files"]
+    policy = Policy.from_dict(json.loads((version / _POLICY).read_bytes())) if has_policy else None
+    bank = CaseBank(entries, config, index, reranker, policy=policy)
     if len(bank) != manifest["cases"]:
         raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
     return bank

@@ -52,7 +52,7 @@ def suggest(
     [act] = act_numbers(dialog_act, model.config.acts, 1)
 
     def texts(drawn: list[Drawn]) -> list[str]:
-        return [join_words(situation.row.vocabulary.decode(d.ids, model.tokenizer)) for d in drawn]
+        return [join_words(situation.words(d.ids)) for d in drawn]
 
     with generation_precision(model.device):
         sampler = Sampler(model, situation.row, act)

@@ -28,8 +28,11 @@ def words_of(
 ) -> list[Word]:
     shares, positions = _trace(model, start, ids)
     words, is_glued = [], True
-    for step, text in enumerate(situation.row.vocabulary.decode(ids, model.tokenizer)):
-        if text != GLUE:
+    decoded = situation.row.vocabulary.decode(ids, model.tokenizer)
+    for step, text in enumerate(situation.words(ids)):
+        if text != decoded[step]:  # the last check wrote it
+            shares[step] = [1.0, 0.0, 0.0]
+        if text and text != GLUE:
             source = max(range(len(SOURCES)), key=shares[step].__getitem__)
             words.append(
                 Word(

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..batching import encode_row
 from ..generation import Chat, as_chat, read_chat, runs_in
+from ..generation.prompt import Prompt
+from ..generation.spelling import checked_words
 from ..modeling import DialogModel
 from ..reading import spans_read
 
@@ -33,12 +35,17 @@ class Situation:
     def __init__(self, model: DialogModel, chat: Chat) -> None:
         self.config = config = model.config
         self.chat = [{"role": m["role"], "content": _text_of(m.get("content"))} for m in chat]
-        turns = read_chat(self.chat, config)
+        self.model = model
+        self.turns = turns = read_chat(self.chat, config)
         [found] = model.case_bank.search([turns], config.num_cases)
         shown = max(_TURNS_SHOWN, config.case_turns)
         self.cases = [Case(case.dialogue.id, as_chat(case.turns(shown), config)) for case in found]
         self._case_turns = [case.turns(config.case_turns) for case in found]
         self.row = encode_row(turns, self._case_turns, model.vocabulary, config)
+
+    def words(self, ids: list[int]) -> list[str]:
+        """A reply's words, after the last check."""
+        return checked_words(ids, self.row.vocabulary, Prompt(self.turns), self.model)
 
     @cached_property
     def places(self) -> list[list[Place | None]]:

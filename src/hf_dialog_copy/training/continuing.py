@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from functools import partial
 from itertools import chain
 
 import torch
 
-from ..admission import Admitted, admit, earlier_copies, in_model_roles
 from ..copies import conversations
 from ..dialogue import Dialogue, examples_of
 from ..errors import InputError
 from ..modeling import DialogModel
 from ..modeling.generator import Generator
-from ..privacy import NoRedactor, Redactor, Span
+from ..privacy import Span
 from ..progress import say
 from ..retrieval import CaseBank, Entry, indexer
+from ..retrieval.ingest import Admitted, earlier_copies, ingest
 from ..sampling import some_places
 from ..tokenization import build_tokenizer
 from ..words import Blank, shape_of, split_words
@@ -52,39 +51,32 @@ def prepare_from(
     reply_role: str,
     settings: TrainSettings,
 ) -> Prepared:
-    config, old = deepcopy(base.config), base.case_bank
-    in_roles = partial(in_model_roles, reply_role=reply_role, config=config)
-    groups = conversations([in_roles(d) for d in dialogues if any(examples_of(d, reply_role))])
+    config = deepcopy(base.config)
+    groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
     if validation is None:
-        groups, held_out = hold_out(groups, settings.seed)
-    else:
-        held_out = list(map(in_roles, validation))
-
-    dialogues = list(chain(*groups))
-    outdated = set(chain(*earlier_copies(old, dialogues)))
-    kept = [dialogue for place, dialogue in enumerate(old.dialogues) if place not in outdated]
-    redactor = (Redactor if config.privacy else NoRedactor)(groups, config.reply_role, kept)
-    new, held = (
-        [admit(dialogue, redactor.private_in(dialogue), config) for dialogue in part]
-        for part in (dialogues, held_out)
+        groups, validation = hold_out(groups, settings.seed)
+    data = ingest(
+        list(chain(*groups)),
+        reply_role,
+        config,
+        held_out=validation,
+        bank=base.case_bank,
+        declared=settings.declared(),
     )
-    bank = old.edited(outdated, [dialogue.entry for dialogue in new])
+    bank = data.added_to(base.case_bank)
     if settings.retriever:
-        index = indexer(settings.retriever, settings.encoder)
-        bank = CaseBank(bank.entries, config, index, bank.reranker)
+        bank = bank.indexed(indexer(settings.retriever, settings.encoder))
     bank.config = config
 
-    said = {
-        w for dialogue in new for t in dialogue.entry.dialogue.turns for w in split_words(t.content)
-    }
-    words = [word for word in redactor.words if word in said and word not in base.vocabulary]
+    words = [word for word in data.words if word not in base.vocabulary]
     known = sorted(base.vocabulary, key=base.vocabulary.__getitem__)
     tokenizer = build_tokenizer([*known, *words[: settings.recipe.max_vocabulary]])
     config.vocab_size = len(tokenizer)
 
     say(f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words")
-    lessons = _mixed_lessons(new, held_out, bank, settings.seed)
-    return Prepared(config, tokenizer, bank, lessons, validation_lessons(held, bank))
+    lessons = _mixed_lessons(data.new, [d.original for d in data.held_out], bank, settings.seed)
+    held_out = validation_lessons(data.held_out, bank)
+    return Prepared(config, tokenizer, bank, lessons, held_out, data.new)
 
 
 def _mixed_lessons(

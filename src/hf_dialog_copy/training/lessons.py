@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from math import ceil
 
-from ..admission import Admitted
+from ..cache import remembered
 from ..copies import conversations
 from ..dialogue import examples_of
 from ..progress import progress_bar
 from ..retrieval import CaseBank
 from ..retrieval.bm25 import BM25Retriever
-from .cache import remembered
+from ..retrieval.ingest import Admitted
 from .examples import Lesson
 
 _SEARCHES_AT_ONCE = 256

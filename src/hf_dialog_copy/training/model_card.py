@@ -16,8 +16,8 @@ _REPLIES_SCORED = 500
 _METRICS = {"bleu": "BLEU", "rouge1": "ROUGE-1", "rougeL": "ROUGE-L"}
 _PRIVACY = {
     True: (
-        "Privacy was **on**. Words and details found in only a few conversations were kept out of "
-        "the vocabulary and blanked in the case bank. Where a reply needs one, it shows a blank "
+        "Privacy was **on**. Customers' names, numbers and addresses were kept out of the "
+        "vocabulary and blanked in the case bank. Where a reply needs one, it shows a blank "
         "such as `[phone]`. The rest of the transcripts' wording is in `cases/`, so this is not "
         "anonymisation."
     ),

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from transformers import set_seed
 
+from ..cache import digest
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
 from ..errors import InputError, failure_named
 from ..garbage import collector_paused
@@ -14,7 +15,6 @@ from ..modeling import MODELS, DialogModel, load_model
 from ..modeling.baselines.hae import HAEModel
 from ..modeling.folder import staged
 from ..progress import say
-from .cache import digest
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
 from .examples import Collator
@@ -26,7 +26,7 @@ from .settings import TrainSettings
 from .summary import summary_of
 from .trainer import DialogTrainer, arguments_for
 
-_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite", "reranker")
+_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite", "reranker", "public", "private")
 
 
 def train(
@@ -56,6 +56,7 @@ def train(
         if key not in _MAY_CHANGE_ON_RESUME
     }
     run |= {"data": _digest(corpus), "validation": _digest(held_out), "processes": args.world_size}
+    run["public or private phrases"] = digest([run["data"], settings.declared()])
     run["starting model"] = base and f"{len(base.case_bank)} cases, {base.config.vocab_size} words"
     if settings.resume:
         checkpoints.check_same_run(run)

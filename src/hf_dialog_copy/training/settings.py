@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass, field, fields, replace
 from math import inf
 from typing import Any
@@ -7,6 +8,7 @@ from transformers import PreTrainedConfig
 
 from ..errors import InputError
 from ..modeling import MODELS
+from ..privacy import Declared
 from ..retrieval import retriever_named
 from .presets import PRESETS, Preset
 
@@ -36,6 +38,8 @@ class TrainSettings:
     max_steps: int | None = None
     resume: bool = False
     overwrite: bool = False
+    public: str | os.PathLike[str] | None = None  # files with a phrase on each line
+    private: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         if (self.kind, self.preset) not in PRESETS:
@@ -53,6 +57,11 @@ class TrainSettings:
         amounts = self.max_minutes, self.max_steps, self.learning_rate
         if any(amount is not None and not amount > 0 for amount in amounts):
             raise InputError("--max-minutes, --max-steps and --learning-rate must be more than 0.")
+        if not self.privacy and (self.public or self.private):
+            raise InputError("--no-privacy blanks nothing: leave out --public and --private.")
+
+    def declared(self) -> Declared:
+        return Declared.read(self.public, self.private)
 
     def _check_config(self) -> None:
         if self.config and self.start_from:

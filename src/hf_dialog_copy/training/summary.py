@@ -1,11 +1,12 @@
 """What preparation did to the data, for the user to see before training starts."""
 
+from ..privacy import privacy_report
 from ..words import split_words
 from .prepare import Prepared
 
 
 def summary_of(data: Prepared) -> str:
-    config = data.config
+    config, policy = data.config, data.bank.policy
     reply_words, turn_words, turns = config.max_reply_words, config.max_turn_words, config.max_turns
     acts, ways = config.acts, "copies or blanks" if config.copies_words else "blanks"
     examples = [lesson.example for lesson in data.train]
@@ -34,6 +35,7 @@ def summary_of(data: Prepared) -> str:
             f"roles: {', '.join(config.roles)} (any other speaker counts as {config.other_role})",
             *([f"  acts: {', '.join(config.acts)}"] if config.acts else []),
             *(f"  {count:,} {note}" for note, count in counts.items() if count),
+            *(privacy_report((d.private for d in data.new), policy) if policy else ()),
         ]
     )
 

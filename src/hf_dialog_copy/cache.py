@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from huggingface_hub import constants
 
 _FILES_KEPT = 16
+_LEXICONS = ("faker", "phonenumberslite", "rjieba", "simplemma")
 
 
 def digest(items: Iterable[object]) -> str:
@@ -23,8 +25,11 @@ def digest(items: Iterable[object]) -> str:
 
 @cache
 def _code_digest() -> str:
-    """No other version of this package may answer for this one."""
-    return digest(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+    """No other version of this package, or of its lexicons, may answer for this one."""
+    files = (
+        file for kind in ("*.py", "*.toml") for file in sorted(Path(__file__).parent.rglob(kind))
+    )
+    return digest([*map(Path.read_bytes, files), *map(version, _LEXICONS)])
 
 
 def remembered(key: Iterable[object], work: Callable[[], Any]) -> Any:

@@ -1,0 +1,153 @@
+"""What a model's data has shown to be public. It is saved with the case bank."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import groupby
+from typing import Any, NamedTuple, Self
+
+import regex
+
+from ..words import Blank
+from .details import Cue, Detail, Kind, Text, find_runs, key_of
+from .phrases import Phrases
+from .recognisers import Recognisers
+
+_LINK_WORDS = {"http", "https", "www", "com", "org", "html", "php"}
+
+
+class Span(NamedTuple):
+    """Private words of a turn."""
+
+    start: int
+    end: int
+    blank: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Every detail that the recognisers find is private, unless it is listed here.
+
+    Args:
+        languages: Those whose lexicons say what an ordinary word is.
+        own: The company's own identifiers, under their blanks.
+        words: Names of products and places, and other words that no lexicon has.
+        name_slots: Words after which a capitalised word is a name.
+        public, private: The user's own phrases, which overrule the rest. Private ones win.
+    """
+
+    languages: Sequence[str] = ("en",)
+    own: dict[str, list[str]] = field(default_factory=dict)
+    words: Sequence[str] = ()
+    name_slots: Sequence[str] = ()
+    public: Phrases = field(default_factory=Phrases)
+    private: Phrases = field(default_factory=Phrases)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "languages": list(self.languages),
+            "own": self.own,
+            "words": list(self.words),
+            "name_slots": list(self.name_slots),
+            "public": self.public.to_dict(),
+            "private": self.private.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        phrases: dict[str, Any] = {name: Phrases(**saved[name]) for name in ("public", "private")}
+        return cls(**saved | phrases)
+
+    def without(self, removed: Iterable[str], kept: Iterable[str]) -> Self:
+        """Without the details that only the `removed` texts held."""
+        gone, left = key_of("".join(removed)), cache(lambda: key_of("".join(kept)))
+
+        def still_held(texts: Iterable[str], blank: str = "") -> list[str]:
+            keys = ((text, key_of(text, blank)) for text in texts)
+            return [text for text, key in keys if key not in gone or key in left()]
+
+        own = {name: still_held(texts, Blank.BY_TEXT[name]) for name, texts in self.own.items()}
+        return replace(self, own=own, words=still_held(self.words))
+
+    @cached_property
+    def recognisers(self) -> Recognisers:
+        return Recognisers(tuple(self.languages))
+
+    @cached_property
+    def _own(self) -> set[tuple[str, str]]:
+        return {
+            (name, key_of(text, Blank.BY_TEXT[name]))
+            for name, texts in self.own.items()
+            for text in texts
+        }
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(map(key_of, self.words))
+
+    @cached_property
+    def _name_slots(self) -> set[str]:
+        return set(self.name_slots)
+
+    def names_a_person(self, detail: Detail) -> bool:
+        """Whether its place in the sentence says so."""
+        if detail.kind in (Kind.IDENTIFIER, Kind.PAIR):
+            return False
+        is_in_slot = detail.slot in self._name_slots and detail.text.istitle()
+        return detail.cue is Cue.PERSON or (is_in_slot and detail.key not in self._words)
+
+    def is_private(self, detail: Detail) -> bool:
+        if detail.kind is Kind.IDENTIFIER:
+            return (detail.blank.strip(), detail.key) not in self._own
+        if detail.kind is not Kind.UNKNOWN and self.names_a_person(detail):
+            return True
+        return detail.kind is not Kind.CAPITALISED and detail.key not in self._words
+
+    def is_plain_link(self, link: str) -> bool:
+        """Whether it is made of public words alone, as `help.example.com/vouchers` is."""
+        runs = (run[0] for run in find_runs(link) if run[0] not in _LINK_WORDS)
+        known = ((run, self.recognisers.lexicon.look_up(run)) for run in runs)
+        return all(
+            (word.is_known or key_of(run) in self._words) and not word.is_likely_name
+            for run, word in known
+        ) and not regex.search(r"\d{3}|=", link)
+
+    def private_in(
+        self, text: Text, details: Sequence[Detail], names: Collection[str] = ()
+    ) -> list[Span]:
+        """Where the text has private words, in order.
+
+        Args:
+            details: What the `recognisers` find in it.
+            names: The keys of words that are known to be somebody's name.
+        """
+        if not (details or self.private.digests):
+            return []
+        public, declared = covered(text, self.public), covered(text, self.private)
+        blanks: dict[int, str] = {}
+        # A character is private only if both of its pairs are.
+        pairs = (d for d in details if d.kind is Kind.PAIR and not self.is_private(d))
+        paired = {place for pair in pairs for place in range(pair.start, pair.end)}
+        for detail in reversed(details):
+            places = range(detail.start, detail.end)
+            is_private = self.is_private(detail) or (names and detail.key in names)
+            if is_private and not public.issuperset(places):
+                hidden = set(places) - paired if detail.kind is Kind.PAIR else places
+                blanks |= dict.fromkeys(hidden, detail.blank)
+        for place in declared:
+            if blanks.get(place) in (None, Blank.OMITTED, Blank.AMOUNT):
+                blanks[place] = Blank.NAME
+        return _spans(blanks)
+
+
+def covered(text: Text, phrases: Phrases) -> set[int]:
+    """The positions of the words that hold any of these phrases."""
+    return {place for found in phrases.find(text.string) for place in range(*text.words_at(*found))}
+
+
+def _spans(blanks: dict[int, str]) -> list[Span]:
+    """Neighbouring words with the same blank make one span."""
+    ordered = enumerate(sorted(blanks))
+    runs = groupby(ordered, lambda item: (item[1] - item[0], blanks[item[1]]))
+    places = ((blank, [place for _, place in run]) for (_, blank), run in runs)
+    return [Span(run[0], run[-1] + 1, blank) for blank, run in places]
