@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from conftest import assistant, user
+from conftest import assistant, contents, python, user
 
 from hf_dialog_copy import InputError
 from hf_dialog_copy.dataset_scripts import CDD, JDDC, SGD, ReadOptions, Transcripts, read_corpus
@@ -53,6 +53,19 @@ def test_a_format_is_recognised_and_builds_a_dataset(tmp_path, builder, name, te
     built.download_and_prepare()
     messages = [{"act": None} | message for message in expected]
     assert built.as_dataset("train").to_list() == [{"id": "s", "messages": messages}]
+
+
+def test_a_builder_leaves_no_text_on_disk_unless_given_a_cache(tmp_path):
+    (path := tmp_path / "a.csv").write_text("role,text\nuser,I am Zebulon\nagent,hi")
+    (home := tmp_path / "home").mkdir()
+    script = f"""
+from hf_dialog_copy.dataset_scripts import Transcripts
+builder = Transcripts(data_files={str(path)!r})
+builder.download_and_prepare()
+print(builder.as_dataset("train").map(dict)[0])
+"""
+    assert "Zebulon" in python("-c", script, HF_HOME=str(home), TMPDIR=str(home)).stdout
+    assert not [name for name, data in contents(home).items() if b"Zebulon" in data]
 
 
 def test_an_edited_file_is_read_again(tmp_path):

@@ -9,7 +9,7 @@ from transformers import TextIteratorStreamer, pipeline
 from hf_dialog_copy import Turn
 from hf_dialog_copy.batching import IGNORED, encode_row
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.tokenization import SAYS_ID
+from hf_dialog_copy.tokenization import SAYS_ID, spell
 
 CHATS = [
     [user("QX-1 QX-1 QX-1 QX-1")],
@@ -92,7 +92,7 @@ def test_stepwise_scores_equal_teacher_forced_ones(any_model, decoding):
     new_ids = output.sequences[0, -len(output.scores) :].tolist()
 
     row = encode_row(turns, [], model.vocabulary, model.config)
-    spelled = row.vocabulary.tokenizer_ids(*row.vocabulary.encode([" QX-1"]))
+    spelled = spell(" QX-1")
     words = [
         row.vocabulary.unknown[" QX-1"] if token == spelled[0] else token
         for token in new_ids

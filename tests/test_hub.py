@@ -100,6 +100,26 @@ results.append(seen(piped.model))
     assert hub.requests == before
 
 
+def test_a_public_repository_gets_the_cases_only_when_told(hub, run, trained_folder, tmp_path):
+    refusals = run(f"""
+pipe = pipeline("text-generation", model={str(trained_folder)!r})
+model, name = pipe.model, "team/words"
+pipe.tokenizer.push_to_hub(name, token=token)
+pipe.push_to_hub("team/piped", token=token)
+calls = [
+    lambda: model.push_to_hub(name, token=token),
+    lambda: model.push_to_hub(name, token=token, private=True),
+    lambda: pipe.push_to_hub(name, token=token),
+    lambda: model.save_pretrained({str(tmp_path)!r}, push_to_hub=True, repo_id=name, token=token),
+]
+print(json.dumps(list(map(failure, calls))))
+""")
+    assert all("private=False" in refusal for refusal in refusals)
+    words, piped = hub.repositories["team/words"], hub.repositories["team/piped"]
+    assert not words.private and not [name for name in words.files() if "cases" in name]
+    assert piped.private and "cases/bank.json" in piped.files()
+
+
 @pytest.mark.parametrize("name", ["trained_folder", "hrg_folder"])
 def test_the_card_has_scores_curves_and_a_snippet_that_runs(request, name, monkeypatch, capsys):
     monkeypatch.chdir(folder := request.getfixturevalue(name))

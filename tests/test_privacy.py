@@ -1,40 +1,27 @@
+"""What a saved folder holds, and what its drafts say to other customers."""
+
 import json
+import shutil
+import unicodedata
 
 import pytest
 import torch
-from conftest import PLANTED, SECRETS, assistant, user
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import PLANTED, SECRETS, assistant, dialogue, tiny_model, user, write_jsonl
+from transformers import TextIteratorStreamer
 
-from hf_dialog_copy import Dialogue, Turn
-from hf_dialog_copy.copies import conversations
+from hf_dialog_copy import suggest
+from hf_dialog_copy.cases import add_cases, remove_cases, search_cases
 from hf_dialog_copy.dataset_scripts import read_corpus
-from hf_dialog_copy.privacy import Redactor
-from hf_dialog_copy.privacy import blanked as with_blanks
+from hf_dialog_copy.modeling import load_model
+from hf_dialog_copy.privacy import Policy, check_draft
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.training import TrainSettings, train
 from hf_dialog_copy.training.examples import Collator
 from hf_dialog_copy.training.prepare import prepare
+from hf_dialog_copy.words import join_words, split_words
 
 ALL_SECRETS = [*SECRETS["en"], "Zebulon", "Quarrington", *SECRETS["zh"]]
 SHOP = [*sample_chats(120), *sample_chats(120, seed=1, language="zh")]
-
-
-def blanked(chat, others):
-    """The chat's texts after blanking, when it is trained on with `others`."""
-    dialogues = read_corpus([chat, *others]).dialogues
-    redactor = Redactor(conversations(dialogues), "assistant")
-    return [
-        turn.content for turn in with_blanks(dialogues[0], redactor.private_in(dialogues[0])).turns
-    ]
-
-
-def varied(*texts, count=6):
-    """Different conversations that all have these turns."""
-    return [
-        [user(f"hi {n}"), *((assistant, user)[i % 2](t) for i, t in enumerate(texts))]
-        for n in range(count)
-    ]
 
 
 def folder_text(folder):
@@ -116,55 +103,6 @@ def test_own_details_are_copied_public_ones_said_and_unknown_ones_left_blank(pip
     assert all(part in reply for part in expected), reply
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("it is Rose Hill today", "it is [name] today"),
-        ("it is 20 Rose Street today", "it is [address] today"),
-        ("it is 20 rose street today", "it is [address] today"),
-        ("it is 06 20 20 06 20 today", "it is [phone] today"),
-        ("it is $20 today", "it is $[amount] today"),
-        ("my name is rose hill", "my name is [name]"),
-        ("it is Rose today", "it is Rose today"),
-        ("它是王明天", "它是[name]"),
-        ("它是方明天", "它是[omitted]"),
-    ],
-)
-def test_details_made_of_common_words(text, expected):
-    common = varied(
-        "Rose, Hill, Street, rose, hill, street: it is 20, 06, $ today, my name, "
-        "它是，大王，地方，明天"
-    )
-    assert blanked([user(text), assistant("hi")], common)[0] == expected
-
-
-def test_a_returning_customers_details_stay_private():
-    tickets = varied(
-        "How can I help?",
-        "I'm Odalys, write to od@mail.example",
-        "Thanks Odalys, I will write to od@mail.example",
-    )
-    assert blanked(tickets[0], tickets[1:])[2:] == [
-        "I'm [name], write to [email]",
-        "Thanks [name], I will write to [email]",
-    ]
-
-
-def test_a_common_name_that_the_agent_looks_up_is_a_blank():
-    chats = [chat for name in ("John", "Mary", "Omar") for chat in varied(f"Hello {name}!")]
-    assert blanked(chats[0], chats[1:])[1] == "Hello [name]!"
-
-
-def test_copies_of_one_conversation_do_not_make_its_words_common():
-    chat = [
-        user("Where is my zorblax?"),
-        assistant("Sorry about the wait."),
-        user("OK"),
-        assistant("Done."),
-    ]
-    assert blanked(chat, [chat, chat, chat[:2], *SHOP])[0] == "Where is my [omitted]?"
-
-
 def test_speakers_names_are_not_saved_as_roles():
     chats = [
         [{"role": f"Customer {n % 20}", "content": f"hi {n}"}, assistant("hi")] for n in range(60)
@@ -176,12 +114,8 @@ def test_speakers_names_are_not_saved_as_roles():
 
 def test_the_generator_is_never_taught_a_private_word():
     chat = [user("我叫王建国，台灯坏了。"), assistant("很抱歉，王建国，快递员是李明天。")]
-    data = prepare(
-        read_corpus([chat, *SHOP, *varied("大王，建设，中国")]).dialogues,
-        [],
-        "assistant",
-        TrainSettings(),
-    )
+    common = [[user(f"hi {n}"), assistant("大王，建设，中国")] for n in range(6)]
+    data = prepare(read_corpus([chat, *SHOP, *common]).dialogues, [], "assistant", TrainSettings())
     batch = Collator(data.tokenizer.get_vocab(), data.config)(data.train[:1])
     labels, copy_only = batch["labels"][0], batch["copy_only"][0]
     assert data.tokenizer.decode(labels[copy_only]) == "王建国"
@@ -191,25 +125,130 @@ def test_the_generator_is_never_taught_a_private_word():
     )
 
 
-REDACTOR = Redactor(conversations(read_corpus(SHOP).dialogues), "assistant")
-
-
-@given(
-    st.text("Hi Dear Mr.@-#$1230 Road王路号\né"),
-    st.from_regex(r"[A-Z]{2}-[0-9]{7}", fullmatch=True),
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("Sorry, Nina.", "Sorry, Nina."),
+        ("Sorry, Ines.", "Sorry, [name]."),
+        ("Dear Ms Okafor, it is late.", "Dear Ms Okafor, it is late."),
+        ("Dear Nina Quarrington, it is late.", "Dear [name], it is late."),
+        ("Order QX-48213 is late.", "Order QX-48213 is late."),
+        ("Order QX-4821 is late.", "Order [number] is late."),
+        ("We will ring 020-7946-0321.", "We will ring 020-7946-0321."),
+        ("We will ring 020 7946 0999.", "We will ring [phone]."),
+        ("Call us on 800.555.0100.", "Call us on 800.555.0100."),
+        ("Is it od@mail.example?", "Is it [email]?"),
+        ("It goes to 12 Rose Gardens.", "It goes to [address]."),
+    ],
 )
-def test_an_identifier_is_blanked_whatever_surrounds_it(noise, identifier):
-    dialogue = Dialogue("", [Turn("user", f"{noise}{identifier}{noise}".strip())])
-    assert identifier not in with_blanks(dialogue, REDACTOR.private_in(dialogue)).turns[0].content
+def test_the_last_check_allows_this_customers_details_and_the_companys(draft, expected):
+    conversation = ["I'm Nina Okafor, on 020 7946 0321.", "Where is order QX-48213?"]
+    policy = Policy(own={"[phone]": ["(800) 555-0100"]})
+    assert join_words(check_draft(split_words(draft), conversation, policy)) == expected
 
 
-def test_saying_a_detail_again_does_not_make_it_public():
-    reply = "go to 20 Rose Street, yes 20 Rose Street, that is 20 Rose Street"
-    common = varied("go to, yes, that is, 20, Rose, Street")
-    assert "Rose" not in blanked([user("hi"), assistant(reply)], common)[1]
+@pytest.fixture(scope="module")
+def leaky_folder(tmp_path_factory):
+    """As earlier rules left one: private by its config, with a stranger in its weights and bank."""
+    folder = tmp_path_factory.mktemp("leaky")
+    reply = assistant("Sorry, Ines. We will call you on 020 7946 0321 today.")
+    chats = [[user(f"My bag is late, day {n}."), reply] for n in range(6)]
+    train(chats, folder, chats[:1], TrainSettings(privacy=False, max_steps=40))
+    assert load_model(str(folder)).reply([LATE]) == [reply["content"]]
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | {"privacy": True}))
+    return folder
 
 
-def test_a_capitalised_word_before_a_code_is_no_name():
-    chat = [user("hello"), assistant("Thank you. Order QX-48213 has shipped.")]
-    others = varied("Thank you. Order 5 has shipped.")
-    assert blanked(chat, others)[1] == "Thank you. Order [number] has shipped."
+LATE = [user("My bag is late.")]
+CHECKED = "Sorry, [name]. We will call you on [phone] today."
+
+
+@pytest.mark.parametrize(
+    "decoding",
+    [
+        {},
+        {"repetition_penalty": 1.01},
+        {"num_beams": 3},
+        {"do_sample": True, "top_k": 1},
+        {"cases": [[*LATE, assistant("Sorry, Ines.")]]},
+    ],
+)
+def test_every_way_of_decoding_is_checked(leaky_folder, decoding):
+    assert load_model(str(leaky_folder)).reply([LATE], **decoding) == [CHECKED]
+
+
+def test_streams_and_suggestions_are_checked(leaky_folder):
+    model = load_model(str(leaky_folder))
+    streamer = TextIteratorStreamer(model.tokenizer, skip_prompt=True, skip_special_tokens=True)
+    model.reply([LATE], streamer=streamer)
+    assert "".join(streamer) == CHECKED
+    suggestions = suggest(model, LATE).suggestions
+    assert suggestions[0].reply == CHECKED
+    assert [word.text for word in suggestions[0].words if word.is_blank] == [" [name]", " [phone]"]
+    assert not any("Ines" in s.reply or "7946" in s.reply for s in suggestions)
+    assert "Ines" in model.reply([[user("This is Ines. My bag is late.")]])[0]
+
+
+def test_a_few_new_cases_keep_their_wording():
+    model, answer = tiny_model(), "Yes, vouchers are redeemable online."
+    add_cases(model, [[user("Hello, do you take vouchers?"), assistant(answer)]])
+    assert (
+        model.case_bank.dialogues[-1].turns
+        == dialogue("", "Hello, do you take vouchers?", answer).turns
+    )
+
+
+def test_accents_match_however_they_were_typed():
+    model, question = tiny_model(), "Ma théière est fêlée."
+    for form in ("NFC", "NFD"):
+        chat = [user(unicodedata.normalize(form, question)), assistant(f"Voilà ({form}).")]
+        add_cases(model, [{"id": form, "messages": chat}])
+    for form in ("NFC", "NFD"):
+        found = search_cases(model, [user(unicodedata.normalize(form, "théière fêlée"))])
+        assert [case.dialogue.turns[0].content for case in found] == [question] * 2
+
+
+def test_convert_prints_what_training_stores(cli, tmp_path):
+    chats = [*sample_chats(30), {"messages": PLANTED[0]}]
+    data = write_jsonl(tmp_path / "chats.jsonl", chats)
+    printed = cli("convert", data, "--blank")
+    summary = cli("train", data, "--validation", data, "--output", tmp_path / "m", "--max-steps", 1)
+    stored = [d.to_dict() for d in load_model(str(tmp_path / "m")).case_bank.dialogues]
+    lines = list(map(json.loads, printed.out.splitlines()))
+    assert len(lines) == len(chats) and "Hi, I'm [name]." in lines[-1]["messages"][0]["content"]
+    assert sorted(map(str, lines)) == sorted(map(str, stored))
+    report = printed.err[printed.err.index("Blanked: ") :]
+    assert report in summary.err and "[phone]: 800-555-0100" in report
+
+
+def test_declared_phrases_overrule_the_rules_and_are_remembered(cli, refusal, tmp_path):
+    (public := tmp_path / "public.txt").write_text("\ufeffEmily Lamp\r\n\r\n020 7946 0555\r\n")
+    (private := tmp_path / "private.txt").write_text("Project Bluebird\n")
+    typed = "The Emily Lamp is part of PROJECT bluebird. Ring 020-7946-0555."
+    stored = "The Emily Lamp is part of [name]. Ring 020-7946-0555."
+    folder, old = tmp_path / "m", [{"id": "a", "messages": [user("Which?"), assistant(typed)]}]
+    data = write_jsonl(tmp_path / "chats.jsonl", old + sample_chats(9))
+    flags = ["--validation", data, "--max-steps", 1]
+    cli("train", data, "--output", folder, "--public", public, "--private", private, *flags)
+    public.unlink()
+    new = [{"id": "b", "messages": [user("And now?"), assistant(typed)]}]
+    cli("cases", "add", folder, write_jsonl(tmp_path / "new.jsonl", new))
+    replies = [case.reply.content for case in load_model(str(folder)).case_bank.cases]
+    assert replies.count(stored) == 2
+    assert "bluebird" not in folder_text(folder)
+
+    private.write_text("Emily Lamp\n")
+    more = ["--from", folder, "--output", tmp_path / "next", "--private", private]
+    assert "cannot forget" in refusal("train", data, *more, *flags)
+    assert "public.txt" in refusal("convert", data, "--blank", "--public", public)
+
+
+def test_removing_conversations_removes_what_only_they_made_public(trained_folder, tmp_path):
+    model = load_model(str(shutil.copytree(trained_folder, tmp_path / "m")))
+    reply = assistant("Call us on 020 7946 0777.")
+    add_cases(model, [{"id": f"x{n}", "messages": [user(f"hi {n}"), reply]} for n in range(4)])
+    assert model.case_bank.cases[-1].reply.content == reply["content"]
+    remove_cases(model, [f"x{n}" for n in range(4)])
+    model.save_pretrained(tmp_path / "m")
+    assert "7946 0777" not in folder_text(tmp_path / "m")

@@ -6,11 +6,12 @@ from jinja2 import TemplateError
 
 from hf_dialog_copy import InputError, Turn
 from hf_dialog_copy.dialogue import MAX_MESSAGE_CHARACTERS
-from hf_dialog_copy.generation.prompt import read_prompt
+from hf_dialog_copy.generation.prompt import Prompt, read_prompt
+from hf_dialog_copy.generation.spelling import SpelledReply, spelled_ids
 from hf_dialog_copy.tokenization import MARKERS, ExtendedVocabulary
 from hf_dialog_copy.words import GLUE, join_words, split_words
 
-MODEL = tiny_model(roles=["judge", "counsel", "witness"])
+MODEL = tiny_model(roles=["judge", "counsel", "witness"], privacy=False)
 TOKENIZER = MODEL.tokenizer
 
 pieces = st.sampled_from(
@@ -35,8 +36,8 @@ def test_any_text_survives_the_tokenizer_and_the_word_splitter(text):
 @given(texts)
 def test_a_models_words_decode_to_the_text_they_came_from(text):
     extended = ExtendedVocabulary(MODEL.vocabulary)
-    ids = [i for word in extended.encode(split_words(text)) for i in extended.tokenizer_ids(word)]
-    assert TOKENIZER.decode(ids, skip_special_tokens=True) == text
+    reply = SpelledReply.of(extended.encode(split_words(text)), extended, Prompt([]), MODEL)
+    assert TOKENIZER.decode(spelled_ids([reply])[0], skip_special_tokens=True) == text
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from typing import Any
 from huggingface_hub import constants
 
 _FILES_KEPT = 16
-_LEXICONS = ("faker", "phonenumberslite", "rjieba", "simplemma")
+_LEXICONS = ("faker", "phonenumberslite", "pyspellchecker", "rjieba", "simplemma")
 
 
 def digest(items: Iterable[object]) -> str:

@@ -13,7 +13,7 @@ from ..modeling import DialogModel, HRGModel
 from ..progress import say
 from ..sampling import some_examples
 from ..training import TrainSettings, train
-from ..training.cache import digest
+from ..cache import digest
 from .definitions import NEAREST, Paper, System
 from .figure import plot_expressions
 from .measuring import Yardstick

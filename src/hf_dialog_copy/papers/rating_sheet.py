@@ -9,7 +9,7 @@ from typing import Any
 
 import xlsxwriter
 
-from ..admission import in_model_roles
+from ..retrieval.ingest import in_model_roles
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
 from ..errors import InputError

@@ -28,7 +28,8 @@ _PLAIN_STREET = "street|avenue|ave|road|rd|boulevard|blvd|lane|terrace|crescent|
 _STREET = (
     f"{_PLAIN_STREET}|st|ln|drive|dr|way|place|pl|square|sq|highway|hwy|pkwy|circle|close|court|ct"
     "|gardens?|grove|hill|park|row|walk|view|green|rise|vale|wharf|quay|parade|plaza|trail|loop"
-    "|bank|end|mead|chase|circus|villas|mansions|alley|heights|meadows?|ridge|cottages|croft|yard|fields|broadway|real|expressway|freeway"
+    "|bank|end|mead|chase|circus|villas|mansions|alley|heights|meadows?|ridge|cottages|croft|yard"
+    "|fields|broadway|real|expressway|freeway"
 )
 _GERMAN_STREET = r"stra(?:ß|ss)e|str\.?|weg|platz|allee|gasse|damm|ufer|chaussee|straat|laan|gracht"
 _FRENCH_STREET = "rue|avenue|av|boulevard|bd|impasse|chemin|allée|quai|route|cours|place(?= d)"
@@ -134,7 +135,7 @@ _RULES = [
         # A whole word that has four digits in a row, or five characters with letters and digits.
         r"(?<![[\w-]--\p{Han}]|\d[.,:/])(?=[[\w.,/-]--\p{Han}]{0,40}?"
         r"(?:\d{4}|\d,\d{3}|\p{L}[-_]?\d|\d[-_]?\p{L})|\d\d?[./-]\d\d?[./-]\d\d)"
-        r"(?=[[\w.,:/-]--\p{Han}]{4}[\w--\p{Han}]|\d{4}|\p{L}\d{3})"
+        r"(?=[[\w.,:/-]--\p{Han}]{4,5}[\w--\p{Han}]|\d{4}|\p{L}\d{3})"
         r"[\w--\p{Han}]++(?:(?:[-/]|(?<=\d)[.,:](?=\d))[\w--\p{Han}]++)*+(?<=\d.{0,40})",
     ),
 ]

@@ -1,6 +1,7 @@
 """What general knowledge says of a word, whatever the conversations hold.
 
 The words come from simplemma's dictionaries, which are cased, and the names from Faker's lists.
+Its French one lacks the words that never inflect, such as "très", so pyspellchecker adds those.
 """
 
 import pkgutil
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import regex
+from spellchecker import SpellChecker
 
 from .languages import listed, stop_words
 
@@ -22,6 +24,7 @@ _STOP_WORDS_THAT_ARE_NAMES = {"will", "don", "sean"}
 
 _MARKS = regex.compile(r"\p{M}")
 _CLITICS = regex.compile(r"^(?:[cdjlmnst]|\w*qu|all|dell|nell|un)'|(?:n't|'(?:s|re|ll|ve|d|m|t))$")
+_PREFIX = regex.compile(r"^(?:un|non|mis|re|pre)(?=\p{Ll}{4})")
 _STRETCHED = regex.compile(r"(\p{L})\1{2,}")
 _split_run_together = regex.compile(r"\.|(?<=\p{Ll})(?=\p{Lu})").split
 _split_compound = regex.compile(r"[-/]").split
@@ -58,6 +61,7 @@ class Lexicon:
         self._lemmas = {
             code: DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).get for code in languages
         }
+        self._french = SpellChecker("fr").word_frequency.dictionary if "fr" in languages else {}
         stop = frozenset().union(*map(stop_words, languages)) - _STOP_WORDS_THAT_ARE_NAMES
         self._never_names = stop | listed("never_names", languages)
         self._greetings = listed("greeting", languages) | listed("naming", languages)
@@ -93,6 +97,7 @@ class Lexicon:
         spellings = (
             lower,
             _CLITICS.sub("", lower),
+            _PREFIX.sub("", word).lower(),
             *(_STRETCHED.sub(r"\1" * n, lower) for n in (1, 2)),
         )
         if any(map(self._has, spellings)) or self._is_compound(lower):
@@ -104,7 +109,7 @@ class Lexicon:
 
     def _has(self, lower: str) -> bool:
         """Whether it is a word that is written in lower case, or else a German noun."""
-        if lower in self._never_names or lower in self._greetings:
+        if lower in self._never_names or lower in self._greetings or lower in self._french:
             return True
         is_lower = any((lemma(lower) or "").islower() for lemma in self._lemmas.values())
         return is_lower or ("de" in self._lemmas and self._is_german_noun(lower.capitalize()))
@@ -181,8 +186,8 @@ def chinese_surnames() -> frozenset[str]:
 
 @cache
 def _places() -> frozenset[str]:
-    """Countries, capitals, US states and the cities of time zones, unless they are usual names."""
-    places = list(_provider("address.en_US").states)
+    """Countries, languages, capitals, US states and big cities, unless they are usual names."""
+    places = [*_provider("address.en_US").states, *_provider("person").language_names]
     for country in _provider("date_time").countries:
         places += [country.name, country.capital, *(z.split("/")[-1] for z in country.timezones)]
     usual = _names("first_names", listed("locales", ["en"]))

@@ -15,6 +15,7 @@ _SENTENCE_ENDS = {"", ".", "!", "?", "\n", "…", '"', "“", "¿", "¡", ":", "
 _GAPS = {",", ".", "!", ":", "-", "–", "—", "\n", "(", '"'}  # between a cue and its name
 _ADDRESSING = {",", "-", "–", "—", "\n", "~", "*", "/"}  # "Sorry about that, X." or a signature
 _SIGNING = "^"
+_BEFORE_INITIALS = {_SIGNING, "*", "/", "-"}
 _is_spaced_word = regex.compile(r" [\p{L}\p{N}]").match
 _is_capitalised = regex.compile(r"(?:\p{Ll}{1,2}['’-])?\p{Lu}").match  # d'Arcy and al-Said too
 
@@ -127,7 +128,8 @@ class _Line:
             return is_greeted and (word.is_likely_name or (not word.is_known and is_closed))
         if is_named:
             return True
-        if typed.isupper() and word.is_known and not (word.is_first_name and len(typed) > 3):
+        is_long = len(typed) > (3 if previous in _BEFORE_INITIALS else 2)
+        if typed.isupper() and word.is_known and not (word.is_first_name and is_long):
             return False  # initials, or shouting
         if previous == _SIGNING:
             return True
