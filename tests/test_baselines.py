@@ -166,5 +166,5 @@ def test_a_model_can_take_new_words(kind):
     base = tiny_model(kind)
     tokenizer = build_tokenizer([*sorted(base.vocabulary, key=base.vocabulary.get), " kettle"])
     config = replace(base.config, vocab_size=len(tokenizer))
-    model = grown(base, Prepared(config, tokenizer, base.case_bank, [], []))
+    model = grown(base, Prepared(config, tokenizer, base.case_bank, [], [], []))
     assert model(**batch_for(model)).loss.isfinite()

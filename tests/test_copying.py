@@ -27,7 +27,8 @@ def test_no_decoding_gives_a_row_the_words_of_another(copier):
     assert "Ωmega" in second and "QX-1" not in second
 
 
-def test_unknown_words_are_copied_from_the_bank_or_from_the_callers_cases(model):
+def test_unknown_words_are_copied_from_the_bank_or_from_the_callers_cases():
+    model = tiny_model(privacy=False)
     with torch.no_grad():
         model.cross_copy.beta.bias.fill_(20)
 

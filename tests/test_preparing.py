@@ -33,7 +33,7 @@ def prepared(dialogues=DIALOGUES, **settings):
 
 def test_a_second_run_neither_looks_for_details_nor_searches(monkeypatch):
     first = prepared()
-    monkeypatch.delattr("hf_dialog_copy.privacy.redactor.find_details")
+    monkeypatch.delattr("hf_dialog_copy.retrieval.ingest.Redactor")
     monkeypatch.delattr("hf_dialog_copy.retrieval.bm25._index")
     assert prepared() == first
 

@@ -151,16 +151,16 @@ def test_the_last_check_allows_this_customers_details_and_the_companys(draft, ex
 def leaky_folder(tmp_path_factory):
     """As earlier rules left one: private by its config, with a stranger in its weights and bank."""
     folder = tmp_path_factory.mktemp("leaky")
-    reply = assistant("Sorry, Ines. We will call you on 020 7946 0321 today.")
-    chats = [[user(f"My bag is late, day {n}."), reply] for n in range(6)]
+    chats = [[user(f"My bag is late, day {n}."), assistant(LEAKED)] for n in range(6)]
     train(chats, folder, chats[:1], TrainSettings(privacy=False, max_steps=40))
-    assert load_model(str(folder)).reply([LATE]) == [reply["content"]]
+    assert load_model(str(folder)).reply([LATE]) == [LEAKED]
     config = json.loads((folder / "config.json").read_bytes())
     (folder / "config.json").write_text(json.dumps(config | {"privacy": True}))
     return folder
 
 
 LATE = [user("My bag is late.")]
+LEAKED = "Sorry, Ines. We will call you on 020 7946 0321 today."
 CHECKED = "Sorry, [name]. We will call you on [phone] today."
 
 
@@ -171,7 +171,7 @@ CHECKED = "Sorry, [name]. We will call you on [phone] today."
         {"repetition_penalty": 1.01},
         {"num_beams": 3},
         {"do_sample": True, "top_k": 1},
-        {"cases": [[*LATE, assistant("Sorry, Ines.")]]},
+        {"cases": [[*LATE, assistant(LEAKED)]]},
     ],
 )
 def test_every_way_of_decoding_is_checked(leaky_folder, decoding):

@@ -114,7 +114,7 @@ def test_spans_match_the_words_read_however_long_the_turn(text, repeats, limit):
 
 
 def test_suggestions_differ_and_are_in_order(pipe):
-    drafts = suggest(pipe.model, CHAT).suggestions
+    drafts = suggest(pipe.model, [user("Hello, about my lamp.")]).suggestions
     likeness = overlaps([draft.reply for draft in drafts])
     assert len(drafts) == 3
     assert all(likeness[pair] < 0.8 for pair in combinations(range(3), 2))

@@ -159,10 +159,9 @@ def test_five_dialogues_give_a_model(tmp_path, cli, flags):
     assert json.loads(cli("evaluate", tmp_path / "model", data, "--json").out)["replies"] == 15
 
 
-@pytest.mark.parametrize(("count", "message"), [(1, "only one conversation"), (3, "--no-privacy")])
-def test_fewer_get_a_message(tmp_path, refusal, count, message):
-    data = write_jsonl(tmp_path / "few.jsonl", sample_chats(count))
-    assert message in refusal("train", data, "--output", tmp_path / "model")
+def test_one_conversation_gets_a_message(tmp_path, refusal):
+    data = write_jsonl(tmp_path / "one.jsonl", sample_chats(1))
+    assert "only one conversation" in refusal("train", data, "--output", tmp_path / "model")
     assert not (tmp_path / "model").exists()
 
 

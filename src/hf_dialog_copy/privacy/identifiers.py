@@ -141,7 +141,8 @@ _RULES = [
 ]
 # These hold even for a round number or letters alone: "order 5000", "my reference is HXKQPL".
 _ANNOUNCED_CODE = regex.compile(
-    rf"{_CODE_FOLLOWS}\K\b(?:(?=[A-Za-z]{{0,20}}\d)[A-Za-z\d]{{3,}}|[A-Z]{{5,8}})\b(?![-:.,/]?\w)"
+    rf"{_CODE_FOLLOWS}\K\b(?:(?=[A-Za-z]{{0,20}}\d)[A-Za-z\d]{{3,}}|[A-Z]{{5,8}}|[A-Z]{{1,4}}-\d+)"
+    r"\b(?![-:.,/]?\w)"
     r"|(?<=#)\d{3,}"
 )
 _SERVICE_TYPES = {

@@ -41,8 +41,9 @@ def languages_of(texts: Sequence[str]) -> list[str]:
 
 
 def _language_of(text: str) -> str | None:
-    """The one with the most stop words in the text, if that is two more than English has."""
+    """The one with the most stop words, if that is two more than English. An accent is one."""
     words = set(_find_words(text[:_CHARACTERS_SAMPLED].lower()))
     counts = {language: len(words & stop_words(language)) for language in LANGUAGES}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= counts["en"] + 2 else None
+    has_accent = not all(map(str.isascii, words))
+    return best if counts[best] + has_accent >= counts["en"] + 2 else None

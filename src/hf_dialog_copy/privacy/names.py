@@ -189,7 +189,8 @@ class _Line:
         return end
 
     def _before_particles(self, at: int) -> int:
-        while self.lower[at - 1] in _PARTICLES and at > 0:
+        first = max(0, at - _MAX_NAME_WORDS)
+        while at > first and self.lower[at - 1] in _PARTICLES:
             at -= 1
         return at
 
@@ -207,9 +208,12 @@ class _Line:
     def _is_thing(self, at: int) -> bool:
         if self.lower[at + 1] == "'s":
             return False
-        while self._is_mid_sentence_capital(at - 1) and self.lower[at - 1] not in self.things:
-            at -= 1
-        return self.lower[at - 1] in self.things
+        for before in range(at - 1, at - 2 - _MAX_NAME_WORDS, -1):  # "the Grand Hyatt Austin"
+            if self.lower[before] in self.things:
+                return True
+            if not self._is_mid_sentence_capital(before):
+                break
+        return False
 
     def _is_word(self, at: int) -> bool:
         return self.typed[at][:1].isalpha() and not is_unspaced(self.typed[at])
