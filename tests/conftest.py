@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import socket
 import string
 import subprocess
 import sys
@@ -91,6 +92,17 @@ def python(*arguments, **environment):
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def on_two_ranks(script, *flags):
+    """Run a script as `accelerate launch` does for two devices."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+    launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    environment = {"ACCELERATE_USE_CPU": "true", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+    loopback = socket.if_nameindex()[0][1]
+    return python(*launch, script, *flags, GLOO_SOCKET_IFNAME=loopback, **environment)
 
 
 @pytest.fixture

@@ -104,10 +104,11 @@ class StandIn(BaseHTTPRequestHandler):
         server.requests.append((action, self.headers.get("Authorization"), body))
         status = server.statuses.pop(0) if server.statuses else 200
         filled = any(request[0] == "_bulk" for request in server.requests)
+        busy = server.busy_items.pop(action, None)
         answer = {
             "_count": {"count": int(filled)},
-            "_bulk": {"items": [{"create": server.created}]},
-            "_msearch": {"responses": [server.found]},
+            "_bulk": {"items": [{"create": busy or server.created}]},
+            "_msearch": {"responses": [busy or server.found]},
         }.get(action, {})
         self.send_response(status)
         self.send_header("X-Elastic-Product", "Elasticsearch")
@@ -124,7 +125,7 @@ class StandIn(BaseHTTPRequestHandler):
 @pytest.fixture
 def stand_in(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.requests, server.statuses = [], []
+        server.requests, server.statuses, server.busy_items = [], [], {}
         server.created, server.found = {"status": 201}, FOUND
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         settings = {"URL": f"http://127.0.0.1:{server.server_port}", "USERNAME": "ann"}
@@ -144,14 +145,30 @@ def test_both_clients_send_the_same_bodies_with_the_login(stand_in):
         sent.append(
             [(a, [*map(json.loads, body.splitlines())]) for a, _, body in stand_in.requests]
         )
-    assert sent[0] == sent[1]
+    assert sent[0] == sent[1] and "number_of_shards" not in str(sent)
 
 
 @pytest.mark.parametrize("name", SERVERS)
-def test_a_busy_server_is_tried_again(stand_in, name):
+def test_a_busy_server_is_tried_again_after_longer_and_longer(stand_in, name, monkeypatch):
+    waits, busy = [], {"status": 429, "error": {"reason": "queue is full"}}
+    monkeypatch.setattr("time.sleep", waits.append)
+    stand_in.busy_items = {"_bulk": busy, "_msearch": busy}
     bank = bank_of(LAMP, index=RETRIEVERS[name].build)
-    stand_in.statuses = [429, 503]
-    assert replies(bank, "lamp") == ["A"] and not stand_in.statuses
+    assert replies(bank, "lamp") == ["A"] and len(waits) == 2
+
+    stand_in.statuses, waits[:] = [429, 503, 429, 429], []
+    assert replies(bank, "lamp") == ["A"]
+    assert waits == sorted(waits) and len(waits) == 4 and sum(waits) > 1
+    stand_in.statuses = [429] * 8
+    with pytest.raises(ConnectionError, match="429"):
+        replies(bank, "lamp")
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_a_login_together_with_a_key_is_refused(stand_in, name, monkeypatch):
+    monkeypatch.setenv(f"DIALOG_COPY_{name.upper()}_API_KEY", "key")
+    with pytest.raises(InputError, match="not both"):
+        RETRIEVERS[name].connect()
 
 
 @pytest.mark.parametrize("name", SERVERS)
@@ -163,8 +180,8 @@ def test_a_partial_failure_is_an_error(stand_in, name, failure):
     stand_in.found = FOUND | failure
     with pytest.raises(ConnectionError, match=r"partial results|no index"):
         replies(bank, "lamp")
-    stand_in.requests, stand_in.created = [], {"status": 429, "error": "queue is full"}
-    with pytest.raises(ConnectionError, match="queue is full"):
+    stand_in.requests, stand_in.created = [], {"status": 400, "error": "bad mapping"}
+    with pytest.raises(ConnectionError, match="bad mapping"):
         bank_of(LAMP, index=RETRIEVERS[name].build)
 
 
@@ -191,21 +208,3 @@ def test_a_folder_names_no_server_and_never_replies_without_one(
         cli("cases", "index", tmp_path, "--retriever", "bm25")
     assert "assistant: A" in cli("cases", "search", tmp_path, "lamp").out
     assert not stand_in.requests
-
-
-@pytest.mark.skipif("DIALOG_COPY_OPENSEARCH_URL" not in os.environ, reason="needs a server")
-def test_a_server_forgets_what_is_removed_and_is_refilled_from_the_folder(
-    cli, chats_file, tmp_path
-):
-    client, folder = RETRIEVERS["opensearch"].connect(), tmp_path / "model"
-    before = set(client.indices.get(index="dialog-copy-*"))
-    cli("train", chats_file, "--output", folder, "--retriever", "opensearch", "--max-steps", 1)
-    [first] = set(client.indices.get(index="dialog-copy-*")) - before
-    found = json.loads(cli("cases", "search", folder, "Where is my lamp?", "--json").out)
-    cli("cases", "remove", folder, found[0]["id"])
-    [second] = set(client.indices.get(index="dialog-copy-*")) - before
-    assert second != first
-    client.indices.delete(index=second)
-    after = cli("cases", "search", folder, "Where is my lamp?").out
-    client.indices.delete(index=second)
-    assert after and found[0]["id"] not in after

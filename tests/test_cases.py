@@ -10,7 +10,7 @@ import torch
 from conftest import PLANTED, SECRETS, assistant, contents, tiny_model, user, write_jsonl
 from transformers import AutoModel
 
-from hf_dialog_copy import InputError
+from hf_dialog_copy import InputError, suggest
 from hf_dialog_copy.cases import add_cases, editing, remove_cases, search_cases
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import alternating
@@ -94,6 +94,47 @@ def test_an_id_replaces_only_an_earlier_copy(open_folder):
         assert search_cases(model, [user("kettle")])[0].reply.content == "B"
     assert ids(open_folder) == ["1", "2", "1", "t"]
     assert len(load_model(str(open_folder)).case_bank) == 5
+
+
+@pytest.mark.parametrize("privacy", [True, False])
+def test_conversations_that_were_given_no_id_never_share_one(privacy):
+    model = tiny_model(privacy=privacy)
+    lamp, rug = ([user("hi"), assistant(f"Your {thing} is late.")] for thing in ("lamp", "rug"))
+    for data in ([lamp], [rug], [lamp], [[*rug, user("Why?"), assistant("Snow.")]]):
+        add_cases(model, data)
+    first, second = model.case_bank.dialogues[2:]
+    assert (len(first.turns), len(second.turns)) == (2, 4)
+    remove_cases(model, [first.id])
+    assert model.case_bank.dialogues[2:] == [second]
+
+
+def test_a_loaded_model_follows_edits_to_its_folder(cli, open_folder, tmp_path):
+    def answers(model):
+        return {case.reply.content for case in search_cases(model, [user("my order")], 9)}
+
+    plain, edited = (AutoModel.from_pretrained(open_folder) for _ in range(2))
+    add_cases(edited, [chat("own", "order", "Mine")])
+    cli("cases", "remove", open_folder, "1")
+    cli("cases", "add", open_folder, write_jsonl(tmp_path / "a.jsonl", [chat("n", "order", "New")]))
+    assert [case.id for case in suggest(plain, [user("my order")]).cases] == ["n"]
+    bank = plain.case_bank
+    assert answers(plain) == {"New"} and plain.case_bank is bank
+    edited.save_pretrained(open_folder)
+    assert answers(edited) == answers(plain) == {"Mine", "New"}
+    shutil.rmtree(open_folder)
+    assert answers(plain) == {"Mine", "New"}
+
+
+def test_a_loaded_model_drops_what_retraining_dropped_and_takes_nothing_new(open_folder):
+    running, retrained = (
+        AutoModel.from_pretrained(open_folder),
+        tiny_model(privacy=False, hidden_size=16),
+    )
+    remove_cases(retrained, ["1"])
+    add_cases(retrained, [chat("n", "order", "New")])
+    retrained.save_pretrained(open_folder)
+    running.reply([[user("my order")]])
+    assert [dialogue.id for dialogue in running.case_bank.dialogues] == ["2"]
 
 
 def test_one_unknown_id_removes_nothing(refusal, open_folder):

@@ -67,7 +67,7 @@ print(json.dumps({{"whole": whole, "smaller": seen(model), "first": first}}))
 def test_an_upload_holds_everything_and_is_private(hub, pushed, trained_folder):
     drafts, public = hub.repositories["team/drafts"], hub.repositories["team/open"]
     assert (drafts.private, public.private) == (True, False)
-    assert set(drafts.files()) == {path.as_posix() for path in contents(trained_folder)}
+    assert set(drafts.files()) == {p.as_posix() for p in contents(trained_folder)} - {".editing"}
     assert "small/cases/bank-1/topic/data.csc.index.npy" in drafts.files("next")
     assert "lamps" in ModelCard(public.files()["README.md"].decode()).data.tags
     assert not any(TOKEN.encode() in data for data in drafts.files().values())

@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,21 @@ def test_bleu_and_rouge_worked_by_hand():
         {"rouge1": 80, "rougeL": 40}
     )
     assert score(["订单已经发货"], ["订单已经发货"]) == {"bleu": 100, "rouge1": 100, "rougeL": 100}
+
+
+@pytest.mark.parametrize(
+    ("text", "unrelated"),
+    [
+        ("สินค้าถูกจัดส่งแล้ว", "ขอบพระ"),
+        ("ごちゅうもんははっそうしました", "アリガトウ"),
+        ("किताब कल तक आएगी ही", "कुतुब काला ताकि हो"),
+        ("주문이 오늘 발송 되었습니다 고객님", "안녕하세요 반갑습니다"),
+        ("la théière est déjà là", "le thé"),
+    ],
+)
+def test_any_script_scores_100_for_the_same_text_and_0_for_other_words(text, unrelated):
+    assert list(score([normalize("NFD", text)], [text]).values()) == pytest.approx([100] * 3)
+    assert list(score([unrelated], [text]).values()) == [0] * 3
 
 
 def similarity(samples, reference):

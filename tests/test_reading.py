@@ -341,3 +341,47 @@ def test_times_of_day_may_run_past_midnight(saved, step):
 def test_times_of_day_that_are_in_order_stay_so(saved):
     path = saved([[*HEADER, "time"], ["1", "user", "a", "08:00"], ["1", "agent", "b", "22:00"]])
     assert chats(path) == [[user("a"), assistant("b")]]
+
+
+@pytest.mark.parametrize(
+    ("names", "trained_on"),
+    [
+        (["chats", "chats_test"], ["chats"]),
+        (["jan", "test"], ["jan"]),
+        (["a_train", "b_test"], ["a_train"]),
+        (["jan", "speed_test"], None),
+        (["jan", "ab-test/feb"], None),
+        (["jan", "game_dev"], None),
+    ],
+)
+def test_a_name_counts_as_a_split_only_where_it_is_meant_as_one(tmp_path, names, trained_on):
+    for name in names:
+        (path := tmp_path / f"{name}.csv").parent.mkdir(exist_ok=True)
+        path.write_text(f"id,role,text\n{name},user,hi\n{name},agent,hello")
+    if trained_on:
+        corpus = read_corpus(tmp_path)
+        assert [dialogue.id for dialogue in corpus.dialogues] == trained_on
+        assert f"{names[1]}.csv" in corpus.summary()
+    else:
+        with pytest.raises(InputError, match=names[1].split("/")[0]):
+            read_corpus(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        ("1,,2,,3,", [2, 2, 2]),
+        ("1,,1,1,2,2", [4, 2]),
+        ("1,1,,,2,2", "line 4"),
+        ("1,1,2,2,,", "line 6"),
+        (",,1,1,2,2", "line 2"),
+    ],
+)
+def test_an_empty_id_means_the_one_above_only_where_that_is_clear(tmp_path, ids, expected):
+    rows = (f"{its},{('user', 'agent')[n % 2]},hi {n}" for n, its in enumerate(ids.split(",")))
+    (path := tmp_path / "a.csv").write_text("\n".join(["id,role,text", *rows]))
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=f"{expected} has no conversation id"):
+            read_corpus(path)
+    else:
+        assert [len(dialogue.turns) for dialogue in read_corpus(path).dialogues] == expected

@@ -61,6 +61,7 @@ def test_a_folder_holds_no_pickle_and_no_path(trained):
         ".md",
         ".png",
         ".py",
+        "",  # the lock
     }
     assert not any(str(trained.parent).encode() in data for data in files.values())
 

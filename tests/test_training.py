@@ -1,7 +1,6 @@
 import json
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import assistant, python, user, write_jsonl
+from conftest import assistant, on_two_ranks, user, write_jsonl
 from safetensors.torch import load_file
 
 from hf_dialog_copy.sample import sample_chats
@@ -80,11 +79,8 @@ def save(self, args, state, control, model, **kwargs):
     torch.save(model.state_dict(), f"{tmp_path}/rank{{os.environ['RANK']}}.pt")
 Budget.on_epoch_end = save  # before the best checkpoint is loaded, which would hide a difference
 runpy.run_path("{EXAMPLES}/train_{kind}.py", run_name="__main__")
+assert os.path.exists("{tmp_path}/model/config.json"), "a rank returned before the save"
 """)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
-    launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
     flags = [
         chats_file,
         "--validation",
@@ -94,10 +90,7 @@ runpy.run_path("{EXAMPLES}/train_{kind}.py", run_name="__main__")
         "--max-steps",
         4,
     ]
-    environment = {"ACCELERATE_USE_CPU": "true", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
-    log = python(
-        *launch, script, *flags, GLOO_SOCKET_IFNAME=socket.if_nameindex()[0][1], **environment
-    ).stderr
+    log = on_two_ranks(script, *flags).stderr
 
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)

@@ -5,39 +5,44 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from .dataset_scripts import ReadOptions, Source, read_corpus
 from .dialogue import Example, examples_of
 from .errors import InputError
 from .generation import Chat, read_chat
 from .modeling import DialogModel, load_model
+from .modeling.commits import read_whole, staged, writing
+from .modeling.folder import CONFIG
 from .progress import say
 from .retrieval import CaseBank, indexer, stored_id
 from .retrieval.ingest import earlier_copies, in_model_roles, ingest
-from .retrieval.storage import BANK_FOLDER, save_bank, sweep
+from .retrieval.stale_indexes import note_indexes
+from .retrieval.storage import BANK_FOLDER, read_manifest, save_bank
+from .retrieval.watcher import UPDATING
 
 
 @contextmanager
 def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Iterator[DialogModel]:
-    """The model in `folder`. Its bank is saved at the end, and other editors wait until then.
+    """The model in `folder`. Its bank is saved at the end, and other writers wait until then.
 
     Args:
         retriever: A back end to index the cases with, in place of the saved one.
     """
-    bank_folder = Path(folder) / BANK_FOLDER
-    if not (Path(folder) / "config.json").is_file():
+    folder = Path(folder)
+    if not (read_whole(folder, (folder / CONFIG).is_file) or (folder / "checkpoints").is_dir()):
         raise InputError(f"{folder} is not a model folder on this computer.")
-    with FileLock(Path(folder) / ".editing"):
+    with writing(folder):
         model = load_model(os.fspath(folder), retriever=retriever)
-        sweep(bank_folder)
         yield model
-        save_bank(model.case_bank, bank_folder)
+        bank, saved = model.case_bank, folder / BANK_FOLDER
+        with staged(folder) as scratch:
+            note_indexes(folder, bank.retriever)
+            save_bank(bank, scratch / BANK_FOLDER, saved, read_manifest(saved).get("model"))
+        model.watch(folder)
 
 
-def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> None:
-    """Blank `data` as training would, and use it from the next reply on."""
-    config, bank = model.config, model.case_bank
+def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
+    """Blank `data` as training would, and use it from the next reply on. Returns a summary."""
+    config, bank = model.config, model.current_bank()
     if not config.num_cases:
         raise InputError("This model reads no similar cases. Teach it with `train --from` instead.")
     corpus = read_corpus(data, options, usual_role=config.reply_role).require_examples()
@@ -65,15 +70,13 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
             stored_id(dialogue.id, config) in taken for dialogue, _ in new
         ),
     }
-    say(f"Added {len(new):,} dialogues. The bank has {len(model.case_bank):,} cases.")
-    for note, count in notes.items():
-        if count:
-            say(f"  {count:,} {note}")
+    added = f"Added {len(new):,} dialogues. The bank has {len(model.case_bank):,} cases."
+    return "\n".join([added, *(f"  {count:,} {note}" for note, count in notes.items() if count)])
 
 
-def remove_cases(model: DialogModel, ids: Iterable[str]) -> None:
-    """Take out dialogues, by the ids that they had in the data or that a search shows."""
-    bank = model.case_bank
+def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
+    """Take out dialogues, by their own ids or those that a search shows. Returns a summary."""
+    bank = model.current_bank()
     known = {dialogue.id for dialogue in bank.dialogues}
     stored = {
         its_id: its_id if its_id in known else stored_id(its_id, model.config)
@@ -82,26 +85,28 @@ def remove_cases(model: DialogModel, ids: Iterable[str]) -> None:
     if missing := [its_id for its_id in stored if stored[its_id] not in known]:
         raise InputError(
             f"Nothing was removed: the bank has no dialogue {', '.join(map(repr, missing))}. "
-            "Those held out for validation were never in it."
+            "Those held out for validation were never in it. Where the data had no ids, "
+            "`cases search` shows the ones to use."
         )
     unwanted = set(stored.values())
     dropped = {place for place, dialogue in enumerate(bank.dialogues) if dialogue.id in unwanted}
     _replace_bank(model, bank.edited(dropped))
-    say(f"Removed {len(dropped):,} dialogues. The bank has {len(model.case_bank):,} cases.")
+    return f"Removed {len(dropped):,} dialogues. The bank has {len(model.case_bank):,} cases."
 
 
 def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> list[Example]:
     """The cases that the model reads for its next reply in `chat`."""
-    config = model.config
-    return model.case_bank.search([read_chat(chat, config)], count or config.num_cases or 3)[0]
+    config, bank = model.config, model.current_bank()
+    return bank.search([read_chat(chat, config)], count or config.num_cases or 3)[0]
 
 
 def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
     """Index the same cases with another back end."""
-    _replace_bank(model, model.case_bank.indexed(indexer(name, encoder)))
+    _replace_bank(model, model.current_bank().indexed(indexer(name, encoder)))
 
 
 def _replace_bank(model: DialogModel, bank: CaseBank) -> None:
-    old, model.case_bank = model.case_bank, bank
+    with UPDATING:
+        old, model.case_bank = model.case_bank, bank
     # Before any save: a kill in between then leaves no removed dialogue behind on a server.
     old.retriever.give_way_to(bank.retriever)

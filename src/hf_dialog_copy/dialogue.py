@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 USER, ASSISTANT = "user", "assistant"
 MAX_MESSAGE_CHARACTERS = 1_000_000
+UNNAMED = "unnamed-"  # with its number in the data, the id of a dialogue that was given none
 
 
 class Turn(NamedTuple):

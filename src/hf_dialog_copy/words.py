@@ -5,7 +5,7 @@ start of a turn, after a bracket and in mid-sentence. Where the text has no spac
 comes first and cancels it. Scripts written without spaces are split by character.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain
@@ -56,9 +56,31 @@ def plain_text(text: str) -> str:
     >>> plain_text(" Zoe\\u0301\\r\\n") == "Zoé"
     True
     """
-    if not text.isascii():  # JSON can hold half of a surrogate pair, which nothing can save
-        text = normalize("NFC", text.encode(errors="replace").decode().replace(GLUE, ""))
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
+    return _normalised(text).strip()
+
+
+def _normalised(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if text.isascii():
+        return text
+    # JSON can hold half of a surrogate pair, which nothing can save.
+    return normalize("NFC", text.encode(errors="replace").decode().replace(GLUE, ""))
+
+
+def typed_offsets(text: str) -> Sequence[int]:
+    """For each character of `plain_text(text)`, and for its end, the offset in `text`.
+
+    >>> list(typed_offsets(" e\\u0301\\r\\nb"))
+    [1, 3, 5, 6]
+    """
+    plain, offsets = _normalised(text), range(len(text) + 1)
+    start = len(plain) - len(plain.lstrip())
+    if plain == text:
+        return offsets[start:]
+    # A character with its accents is normalised as one, and so is a CR LF.
+    clusters = regex.finditer(r"\X", text)
+    moved = [c.start() + n for c in clusters for n in range(len(_normalised(c[0])))]
+    return [*moved, *[len(text)] * (1 + max(0, len(plain) - len(moved)))][start:]
 
 
 def join_words(words: Iterable[str]) -> str:

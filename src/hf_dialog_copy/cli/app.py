@@ -48,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
         sys.exit(f"dialog-copy: {error}")
+    except MemoryError:
+        sys.exit("dialog-copy: this needs more memory than there is.")
     except KeyboardInterrupt:
         advice = " Run the same command with --resume to go on." * (args.command == "train")
         print(f"\nInterrupted.{advice}", file=sys.stderr)

@@ -51,13 +51,15 @@ def run(args: Namespace) -> None:
 def _add(args: Namespace) -> None:
     """Add conversations as cases."""
     with editing(args.folder) as model:
-        add_cases(model, args.data, from_flags(ReadOptions, args))
+        summary = add_cases(model, args.data, from_flags(ReadOptions, args))
+    say(summary)
 
 
 def _remove(args: Namespace) -> None:
     """Delete conversations from the bank."""
     with editing(args.folder) as model:
-        remove_cases(model, args.ids)
+        summary = remove_cases(model, args.ids)
+    say(summary)
 
 
 def _search(args: Namespace) -> None:

@@ -26,6 +26,7 @@ class DialogConfig(PreTrainedConfig):
         case_turns: Turns of a case that are read before its reply.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
         training_steps: Steps that its latest training took.
+        digest: Of the weights and vocabulary that this config was saved with.
     """
 
     copies_words: ClassVar[bool] = True  # from the conversation
@@ -48,6 +49,7 @@ class DialogConfig(PreTrainedConfig):
     case_turns: int = 0
     privacy: bool = True
     training_steps: int = 0
+    digest: str | None = None
     pad_token_id: int | None = PAD_ID
     eos_token_id: int | None = END_ID
 

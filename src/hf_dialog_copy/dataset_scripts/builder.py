@@ -27,7 +27,7 @@ class DialogueConfig(datasets.BuilderConfig):
 class DialogueBuilder(datasets.GeneratorBasedBuilder):
     """Use as `JDDC(data_files="chat.txt")`, then `download_and_prepare()` and `as_dataset()`."""
 
-    VERSION = datasets.Version("1.0.2")  # keys the cache: raise it when a reader's output changes
+    VERSION = datasets.Version("1.0.3")  # keys the cache: raise it when a reader's output changes
     BUILDER_CONFIG_CLASS = DialogueConfig
 
     def __init__(

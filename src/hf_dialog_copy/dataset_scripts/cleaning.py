@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import starmap
 
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, Dialogue, Turn, join_runs
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, UNNAMED, Dialogue, join_runs
 from ..errors import InputError
+from ..messages import read_message, why_skipped
 from ..roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
 from ..words import plain_text
 from .options import Notes
@@ -21,20 +23,20 @@ def clean(
     """
     speakers = Counter(usual_role(turn.role) for d in dialogues for turn in d.turns if turn.role)
     replying = _replying_speakers(speakers, named, preferred)
-    reply_role = replying[0] if len(replying) == 1 and replying != ["system"] else ASSISTANT
+    is_one_role = len(replying) == 1 and replying[0] not in INSTRUCTION_ROLES
+    reply_role = replying[0] if is_one_role else ASSISTANT
 
     cleaned = []
     for number, dialogue in enumerate(dialogues, 1):
-        its_id = plain_text(dialogue.id) or str(number)
+        its_id = plain_text(dialogue.id) or f"{UNNAMED}{number}"
         messages = []
-        for speaker, text, act in dialogue.turns:
-            role, content = usual_role(speaker), plain_text(text)
-            if not content or not role:
-                notes[f"messages skipped: no {'speaker' if content else 'text'}"] += 1
-            elif role in INSTRUCTION_ROLES and role not in replying:
-                notes[f"messages skipped: from the role {role!r}"] += 1
+        for message in starmap(read_message, dialogue.turns):
+            if message.role in replying and message.role != reply_role:
+                message = message._replace(role=reply_role)
+            if reason := why_skipped(message):
+                notes[f"messages skipped: {reason}"] += 1
             else:
-                messages.append(Turn(reply_role if role in replying else role, content, act))
+                messages.append(message)
         turns = join_runs(messages)
         notes["messages joined to the same speaker's message before"] += len(messages) - len(turns)
         if any(len(turn.content) > MAX_MESSAGE_CHARACTERS for turn in turns):

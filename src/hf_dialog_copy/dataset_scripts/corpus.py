@@ -19,11 +19,12 @@ from .builder import DialogueBuilder
 from .cdd import CDD
 from .cleaning import clean
 from .dailydialog import DailyDialog
-from .files import DATA_SUFFIXES, DataFile, find_files, split_name
+from .files import DATA_SUFFIXES, DataFile, find_files
 from .jddc import JDDC
 from .options import Notes, ReadOptions
 from .records import dialogues_in
 from .sgd import SGD
+from .splits import split_name
 from .tables import numbered_table
 from .transcripts import Transcripts
 
@@ -128,8 +129,11 @@ def _choose(splits: Splits, split: str | None, usual: str, name: str, notes: Not
     if not chosen:
         known = ", ".join(dict.fromkeys(key or "train" for key in splits))
         raise InputError(f"{name} has no {wanted} split. It has: {known}.")
-    left_out = sum(map(len, splits.values())) - len(chosen)
-    notes[f"files or parts left out: not in the {wanted} split"] += left_out
+    for other, parts in splits.items():
+        if (other or "train") != wanted:
+            files = [part.path.name for part in parts if isinstance(part, DataFile)]
+            shown = f": {', '.join(files[:5])}" * bool(files)
+            notes[f"files or parts left out, as the {other or 'train'} split{shown}"] += len(parts)
     return chosen
 
 

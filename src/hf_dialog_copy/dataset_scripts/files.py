@@ -13,10 +13,13 @@ from typing import Any
 
 import chardet
 
-from ..errors import InputError
+from ..errors import InputError, located
 from .options import Notes
+from .splits import check_splits_meant, split_in, split_name
 
 MAX_FILE_BYTES = 2**30  # after decompression
+MAX_EXPANSION = 200  # real transcripts compress some 5 to 20 times
+_ANY_EXPANSION_BELOW, _CHUNK_BYTES = 2**24, 2**20
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -24,7 +27,6 @@ DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES, *SHEET_SUFF
 
 _IN_A_MODEL_FOLDER = ("model.safetensors", "checkpoints/run.json")
 _NOT_DATA = re.compile(r"(readme|licen[cs]e|schema|dataset_infos?)\.", re.IGNORECASE)
-_SPLIT = re.compile(r"(?:.*[._-])?(train|validation|valid|val|dev|test)(?:[._-][\d_-]+(?:of-.*)?)?")
 
 
 @dataclass
@@ -45,9 +47,13 @@ class DataFile:
         return PurePosixPath(self.plain_name).suffix
 
     @property
+    def stem(self) -> str:
+        return self.plain_name.removesuffix(self.suffix)
+
+    @property
     def split(self) -> str | None:
         """That its own name gives."""
-        return _split_in(self.plain_name.removesuffix(self.suffix))
+        return split_in(self.stem)
 
     @property
     def is_text(self) -> bool:
@@ -66,15 +72,18 @@ class DataFile:
         too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
         if isinstance(self.path, Path) and self.path.stat().st_size > MAX_FILE_BYTES:
             raise too_large
+        data = io.BytesIO()
         try:
             with self.path.open("rb") as file:
                 stream: Any = gzip.open(file) if self.path.name.lower().endswith(".gz") else file  # noqa: SIM115
-                data: bytes = stream.read(MAX_FILE_BYTES + 1)
+                while data.write(stream.read(_CHUNK_BYTES)):
+                    if data.tell() > MAX_FILE_BYTES:
+                        raise too_large
+                    if stream is not file:
+                        check_expansion(self.name, file.tell(), data.tell())
         except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {self.name}: {error}") from error
-        if len(data) > MAX_FILE_BYTES:
-            raise too_large
-        return data
+        return data.getvalue()
 
     @cached_property
     def text(self) -> str:
@@ -90,21 +99,26 @@ class DataFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, with their numbers."""
-        numbered = enumerate(re.split(r"\r\n?|\n", self.text), 1)
-        return ((number, line) for number, line in numbered if line.strip())
+        numbered = enumerate(lines_in(self.text), 1)
+        return ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip())
 
     @property
     def first_line(self) -> str:
         return re.split(r"[\r\n]", self.text[:10_000].lstrip(), maxsplit=1)[0]
 
 
-def split_name(name: str) -> str:
-    return "validation" if name in ("valid", "val", "dev") else name
+def lines_in(text: str) -> Iterator[str]:
+    """With their ends as they are. A `StringIO` would take four bytes for each character."""
+    data = io.BytesIO(text.encode(errors="surrogatepass"))
+    return io.TextIOWrapper(data, "utf-8", "surrogatepass", newline="")
 
 
-def _split_in(stem: str) -> str | None:
-    found = _SPLIT.fullmatch(stem.lower().removesuffix(".zip"))
-    return split_name(found[1]) if found else None
+def check_expansion(name: object, packed: int, unpacked: int) -> None:
+    if unpacked > max(_ANY_EXPANSION_BELOW, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{name} expands to more than {MAX_EXPANSION} times its size, which is over the limit. "
+            "If it really holds that much, save it uncompressed."
+        )
 
 
 def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | None, list[DataFile]]:
@@ -118,23 +132,30 @@ def find_files(path: Path, encoding: str | None, notes: Notes) -> dict[str | Non
 
     splits: dict[str | None, list[DataFile]] = {}
     listings: dict[str, dict[str, DataFile]] = {}
+    stems = []
     for parts, member in _members(root, path):
         file = DataFile(member, str(path.joinpath(*parts)), encoding, listings)
         if file.suffix not in DATA_SUFFIXES or _NOT_DATA.match(member.name):
             notes["files skipped: not transcripts"] += 1
             continue
-        by_folder = next(filter(None, map(_split_in, parts[:-1])), None)
-        splits.setdefault(by_folder or file.split, []).append(file)
+        names = [*parts[:-1], file.stem]
+        stems.append(next(filter(split_in, names), names[0]))
+        splits.setdefault(split_in(stems[-1]), []).append(file)
     if not splits:
         raise InputError(f"{path} holds no data file ({', '.join(DATA_SUFFIXES)}).")
+    with located(str(path)):
+        check_splits_meant(stems)
     return splits
 
 
 def _archive(content: Path | io.BytesIO, name: Path) -> zipfile.Path:
     try:
-        return zipfile.Path(zipfile.ZipFile(content))
+        archive = zipfile.ZipFile(content)
     except zipfile.BadZipFile as error:
         raise InputError(f"Cannot read {name}: {error}") from error
+    size = content.stat().st_size if isinstance(content, Path) else len(content.getvalue())
+    check_expansion(name, size, sum(member.file_size for member in archive.infolist()))
+    return zipfile.Path(archive)
 
 
 def _members(root: Any, name: Path) -> Iterator[tuple[tuple[str, ...], Any]]:

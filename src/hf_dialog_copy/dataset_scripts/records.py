@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
 from ..errors import InputError, located
+from ..messages import content_text
 from .columns import Columns, columns_of
 from .internal_notes import is_internal_note
 from .options import Notes, ReadOptions
 from .ordering import day_first_readings, order_of
-from .tables import Table, cell, cell_text
+from .tables import Table, cell
 
 
 class _Message(NamedTuple):
@@ -26,7 +27,7 @@ def dialogues_in(table: Table, options: ReadOptions, notes: Notes) -> Iterator[D
         reader = _Reader(options, notes)
         for place, record in table.records:
             with located(place):
-                reader.read(record)
+                reader.read(record, place)
         yield from reader.dialogues()
 
 
@@ -36,9 +37,12 @@ class _Reader:
         self.chats: list[tuple[str, list[_Message]]] = []
         self.by_id: dict[str, list[_Message]] = {}  # the chats that come a turn at a time
         self.last_id = ""
+        self.id_counts: Counter[str] = Counter()  # of the rows that give each id
+        self.first_unsure: str | None = None  # a row with no id, unless its neighbours agree
+        self.unsure_since_id: str | None = None
         self.without_id: list[Mapping[str, Any]] = []
 
-    def read(self, record: Any) -> None:
+    def read(self, record: Any, place: str) -> None:
         if isinstance(record, list | tuple):
             self.chats.append(("", self._messages(record)))
             return
@@ -48,16 +52,17 @@ class _Reader:
             its_id = "" if columns["id"] == columns["messages"] else cell(record, columns["id"])
             self.chats.append((its_id, self._messages(messages)))
         elif columns.has_turns:
-            self._read_turn(record, columns)
+            self._read_turn(record, columns, place)
         elif columns.has_pairs:
             self._read_pair(record, columns)
         elif isinstance(parsed := _as_list(messages), list):
-            self.read({**record, columns["messages"]: parsed})
+            self.read({**record, columns["messages"]: parsed}, place)
         else:
             raise columns.unclear()
 
     def dialogues(self) -> Iterator[Dialogue]:
         self._check_told_apart()
+        self._check_empty_ids()
         readings = day_first_readings([m.order for _, chat in self.chats for m in chat if m.order])
         for its_id, chat in self.chats:
             values = [message.order for message in chat]
@@ -72,19 +77,26 @@ class _Reader:
             )
         return columns_of(tuple(record), self.options)
 
-    def _read_turn(self, record: Mapping[str, Any], columns: Columns) -> None:
+    def _read_turn(self, record: Mapping[str, Any], columns: Columns, place: str) -> None:
         columns.check_flags()
-        its_id = cell(record, columns["id"])
+        its_id, messages = cell(record, columns["id"]), self._messages([record])
         if not columns["id"]:
             self.without_id.append(record)
-        elif not its_id:  # as under a merged cell
+        elif its_id:
+            if its_id != self.last_id:
+                self.first_unsure = self.first_unsure or self.unsure_since_id
+            self.id_counts[its_id] += 1
+            self.unsure_since_id = None
+        else:
             its_id = self.last_id
-            self.notes["rows with no conversation id, read as part of the one above"] += 1
+            if any(message.turn.role and message.turn.content for message in messages):
+                self.unsure_since_id = self.unsure_since_id or place
+                self.notes["rows with no conversation id, read as part of the one above"] += 1
         if its_id not in self.by_id:
             self.by_id[its_id] = []
             self.chats.append((its_id, self.by_id[its_id]))
         self.last_id = its_id
-        self.by_id[its_id] += self._messages([record])
+        self.by_id[its_id] += messages
 
     def _read_pair(self, record: Mapping[str, Any], columns: Columns) -> None:
         columns.check_flags()
@@ -110,7 +122,7 @@ class _Reader:
                 raise columns.unclear()
             if self._is_note(record, columns):
                 continue
-            content = _content(record.get(columns["text"]))
+            content = content_text(record.get(columns["text"]))
             turn = Turn(
                 cell(record, columns["role"]), content, cell(record, columns["act"]) or None
             )
@@ -124,6 +136,16 @@ class _Reader:
         is_note = is_internal_note(record, columns)
         self.notes["internal notes dropped"] += is_note
         return is_note
+
+    def _check_empty_ids(self) -> None:
+        """An empty id means "as above" only in a table that gives each id just once."""
+        place, counts = self.first_unsure or self.unsure_since_id, self.id_counts.values()
+        is_given_once = 2 * sum(count == 1 for count in counts) > len(counts)
+        if place and not is_given_once:
+            raise InputError(
+                f"{place} has no conversation id, and may not belong to the conversation above. "
+                "Fill in the empty ids, or delete those rows."
+            )
 
     def _check_told_apart(self) -> None:
         """Refuse to run several conversations together, or to cut one up into its messages."""
@@ -148,14 +170,6 @@ class _Reader:
                     "conversation, pass --id-column none."
                 )
         self.notes["files or sheets with no id column, each read as one conversation"] += 1
-
-
-def _content(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return _content(value.get("text", value.get("parts")))
-    if isinstance(value, list):  # the parts of an OpenAI message
-        return "\n".join(filter(None, map(_content, value)))
-    return cell_text(value)
 
 
 def _as_list(value: Any) -> Any:

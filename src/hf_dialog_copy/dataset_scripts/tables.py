@@ -4,19 +4,30 @@ import csv
 import io
 import json
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
 
 from ..errors import InputError, located
+from ..messages import cell_text
 from .columns import columns_of
-from .files import JSON_SUFFIXES, MAX_FILE_BYTES, SHEET_SUFFIXES, DataFile
+from .files import (
+    JSON_SUFFIXES,
+    MAX_EXPANSION,
+    MAX_FILE_BYTES,
+    SHEET_SUFFIXES,
+    DataFile,
+    check_expansion,
+    lines_in,
+)
 from .options import Notes, ReadOptions
+from .spreadsheets import Sheet, read_sheets
 
-_ROWS_ABOVE_HEADER = 50
+_ROWS_ABOVE_HEADER, _PARQUET_ROWS = 50, 64
+_SHEET_MEMORY = 2**28  # bytes that a spreadsheet of any size may take
 _NOT_SPACE = re.compile(r"\S")
 _SPACES_AFTER_LAST_CELL = re.compile(r'(?<=[^"]") +(?=[\r\n]|$)')  # after its closing quote
 
@@ -32,11 +43,7 @@ def tables_in(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]
     if file.suffix in SHEET_SUFFIXES:
         return _sheets(file, options, notes)
     if file.suffix == ".parquet":
-        try:
-            records = pyarrow.parquet.read_table(io.BytesIO(file.read_bytes())).to_pylist()
-        except pyarrow.ArrowException as error:
-            raise InputError(f"Cannot read {file.name} as Parquet: {error}") from error
-        return [numbered_table(file.name, records)]
+        return [numbered_table(file.name, _parquet_records(file.read_bytes()))]
     if file.suffix in JSON_SUFFIXES or file.first_line.startswith(("{", "[{")):
         return [Table(file.name, json_records(file))]
     with located(file.name):
@@ -45,12 +52,6 @@ def tables_in(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]
 
 def numbered_table(name: str, records: Iterable[Any]) -> Table:
     return Table(name, ((f"record {number}", record) for number, record in enumerate(records, 1)))
-
-
-def cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if value != value else str(int(value) if value.is_integer() else value)
-    return "" if value is None else str(value)
 
 
 def cell(record: Mapping[str, Any], column: str | None) -> str:
@@ -98,11 +99,17 @@ def _json_values(text: str) -> Iterator[tuple[str, Any]]:
 
 
 def _sheets(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
+    data = file.read_bytes()
+    max_memory = _SHEET_MEMORY + MAX_EXPANSION * len(data)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read_bytes()))
-        cells = {name: _sheet_rows(book, name) for name in book.sheet_names}
-    except CalamineError as error:
+        cells = {sheet["name"]: _sheet_rows(sheet) for sheet in read_sheets(data, max_memory)}
+    except ValueError as error:
         raise InputError(f"Cannot read {file.name} as a spreadsheet: {error}") from error
+    except MemoryError:
+        raise InputError(
+            f"{file.name} needs over {max_memory >> 20:,} MiB of memory, which is over the limit "
+            "for its size. Look for a stray cell far from the table, or save the sheet as CSV."
+        ) from None
     sheets = {f"{file.name}, sheet {name!r}": rows for name, rows in cells.items() if rows}
     with located(file.name):
         readable = [
@@ -113,13 +120,28 @@ def _sheets(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
     return [Table(name, _under_header(sheets[name], options, "row")) for name in readable or sheets]
 
 
-def _sheet_rows(book: CalamineWorkbook, name: str) -> Rows:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:  # an id or a speaker merged over several messages
-            row[column : column + 1] = rows[top][column : column + 1]
-    return _filled(enumerate(rows, 1))
+def _sheet_rows(sheet: Sheet) -> Rows:
+    numbers = [number for number, _ in sheet["rows"]]
+    rows = [list(map(cell_text, row)) for _, row in sheet["rows"]]
+    for (top, column), (bottom, _) in sheet["merged"]:  # an id or a speaker over several messages
+        first = bisect_left(numbers, top)
+        if numbers[first : first + 1] == [top]:
+            for row in rows[first + 1 : bisect_right(numbers, bottom)]:
+                row[column : column + 1] = rows[first][column : column + 1]
+    return _filled((number + 1, row) for number, row in zip(numbers, rows, strict=True))
+
+
+def _parquet_records(data: bytes) -> Iterator[Any]:
+    """A few rows at a time, since a text that is stored once can stand in any number of them."""
+    try:
+        file, size = pyarrow.parquet.ParquetFile(io.BytesIO(data)), 0
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_expansion("it", len(data), sum(g.total_byte_size + g.num_rows for g in groups))
+        for batch in file.iter_batches(_PARQUET_ROWS):
+            check_expansion("it", len(data), size := size + batch.nbytes)
+            yield from batch.to_pylist()
+    except pyarrow.ArrowException as error:
+        raise InputError(f"Cannot read it as Parquet: {error}") from error
 
 
 def _delimited(text: str, options: ReadOptions) -> Rows:
@@ -143,21 +165,22 @@ def _delimited(text: str, options: ReadOptions) -> Rows:
 
 
 def _parse(text: str, delimiter: str, quoting: Any) -> Rows:
-    lines = io.StringIO(_SPACES_AFTER_LAST_CELL.sub("", text), newline="")
+    lines = lines_in(_SPACES_AFTER_LAST_CELL.sub("", text))
     reader = csv.reader(
         lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
     )
     rows, line = [], 1
     try:
         for row in reader:
-            rows.append((line, row))
+            if any(map(str.strip, row)):
+                rows.append((line, row))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"line {line}: a quotation mark is out of place or never closed ({error}). "
             "A cell that holds one must be quoted, with its own marks doubled."
         ) from error
-    return _filled(rows)
+    return rows
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:
@@ -181,6 +204,7 @@ def _under_header(rows: Rows, options: ReadOptions, unit: str) -> Iterator[tuple
         widest = max((row for _, row in rows[:_ROWS_ABOVE_HEADER]), key=lambda r: sum(map(bool, r)))
         raise columns_of(_names(widest), options).unclear()
     header = _names(rows[index][1])
+    empty = dict.fromkeys(header, "")
     for number, row in rows[index + 1 :]:
         if any(map(str.strip, row[len(header) :])):
             raise InputError(
@@ -188,4 +212,4 @@ def _under_header(rows: Rows, options: ReadOptions, unit: str) -> Iterator[tuple
                 "A cell that holds the delimiter must be quoted."
             )
         if _names(row) != header:  # a header repeats where exports were pasted together
-            yield f"{unit} {number}", dict(zip(header, row + [""] * len(header), strict=False))
+            yield f"{unit} {number}", empty | dict(zip(header, row, strict=False))

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+import regex
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from ..dialogue import Turn
-from .metrics import HAN, Metric
+from .metrics import TERM, Metric
 
-_TOKEN = rf"[{HAN}]|[^\W{HAN}]+|[^\w\s]"  # punctuation says much about an act
+_find_tokens = regex.compile(rf"{TERM}|\S", regex.V1).findall  # punctuation says much about an act
 
 
 class ActJudge:
@@ -21,7 +22,9 @@ class ActJudge:
     def __init__(self, replies: Iterable[Turn]) -> None:
         texts, acts = zip(*((turn.content, turn.act) for turn in replies if turn.act), strict=True)
         self.pipeline = make_pipeline(
-            TfidfVectorizer(token_pattern=_TOKEN, ngram_range=(1, 2), max_features=50_000),
+            TfidfVectorizer(
+                tokenizer=_find_tokens, token_pattern=None, ngram_range=(1, 2), max_features=50_000
+            ),
             LogisticRegression(C=4, max_iter=1000),
         ).fit(texts, acts)
 

@@ -50,7 +50,7 @@ def drafts_of(
     rerank: bool = True,
 ) -> list[Draft]:
     dialogues = {id(example.dialogue): example.dialogue for example in examples}
-    own = dict(zip(dialogues, model.case_bank.own_cases(dialogues.values()), strict=True))
+    own = dict(zip(dialogues, model.current_bank().own_cases(dialogues.values()), strict=True))
     with_own = [(example, own[id(example.dialogue)]) for example in examples]
     left = iter(progress_bar(with_own, "Drafting replies", len(examples)))
     drafts: list[Draft] = []

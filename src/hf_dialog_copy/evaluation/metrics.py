@@ -1,18 +1,23 @@
 """What our `evaluate` metrics share. None needs the network, and all scores run to 100."""
 
-import re
 from typing import ClassVar
+from unicodedata import normalize
 
 import datasets
 import evaluate
+import regex
 
-HAN = "\u3400-\u9fff"
+from ..words import UNSPACED
+
 TEXT = datasets.Value("string")
+# Vowel signs and accents are part of a word. A script without spaces is taken by character.
+TERM = rf"{UNSPACED}\p{{M}}*|[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]*"
+_find_terms = regex.compile(TERM, regex.V1).findall
 
 
 def terms_of(text: str) -> list[str]:
-    """Words and Chinese characters, without case or punctuation."""
-    return re.findall(r"[^\W_]+", re.sub(f"[{HAN}]", r" \g<0> ", text.lower()))
+    """Its words, without case or punctuation."""
+    return _find_terms(normalize("NFC", text.lower()))
 
 
 class Metric(evaluate.Metric):

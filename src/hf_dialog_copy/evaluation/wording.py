@@ -1,19 +1,23 @@
 """Metrics on the words of replies: BLEU, ROUGE and distinct-n."""
 
-import re
 from collections.abc import Sequence
 from statistics import fmean
 from typing import ClassVar
+from unicodedata import normalize
 
+import regex
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import Tokenizer
 
-from .metrics import HAN, TEXT, Metric, terms_of
+from ..words import UNSPACED
+from .metrics import TEXT, Metric, terms_of
+
+_UNSPACED = regex.compile(rf"{UNSPACED}\p{{M}}*")
 
 
 class Bleu(Metric):
-    """sacreBLEU's corpus BLEU-4, lower-cased. Mostly Chinese references are split by character."""
+    """sacreBLEU's corpus BLEU-4, lower-cased. Scripts without spaces are split by character."""
 
     def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
         metric = bleu_for(references)
@@ -21,9 +25,12 @@ class Bleu(Metric):
 
 
 def bleu_for(references: Sequence[str]) -> sacrebleu.BLEU:
-    with_han = sum(1 for reference in references if re.search(f"[{HAN}]", reference))
+    with_han = sum(1 for reference in references if regex.search(r"\p{Han}", reference))
     tokens = "zh" if 2 * with_han > len(references) else "13a"
-    return sacrebleu.BLEU(lowercase=True, force=True, tokenize=tokens)
+    metric = sacrebleu.BLEU(lowercase=True, force=True, tokenize=tokens)
+    stock = metric.tokenizer  # it takes a whole line of Thai or kana for one word
+    metric.tokenizer = lambda text: stock(_UNSPACED.sub(r" \g<0> ", normalize("NFC", text)))
+    return metric
 
 
 class _WordsAndCharacters(Tokenizer):
@@ -43,7 +50,7 @@ def rouge(prediction: str, reference: str) -> dict[str, float]:
 
 
 class Rouge(Metric):
-    """Mean ROUGE-1 and ROUGE-L F1, without stemming, over words or Chinese characters."""
+    """Mean ROUGE-1 and ROUGE-L F1, without stemming, over words or, without spaces, characters."""
 
     def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
         scores = list(map(rouge, predictions, references))

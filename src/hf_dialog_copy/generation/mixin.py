@@ -14,10 +14,10 @@ from ..dialogue import Turn
 from ..errors import InputError
 from ..precision import generation_precision
 from ..retrieval import CaseBank
-from ..tokenization import MAX_PROMPT_MESSAGES, PAD_ID, SAYS_ID
+from ..tokenization import PAD_ID, SAYS_ID
 from ..words import split_words
 from .loop import decode, is_plain_greedy
-from .prompt import Chat, Prompt, read_chat, read_prompt
+from .prompt import Chat, Prompt, as_chat, read_chat, read_prompt
 from .spelling import SpelledReply, spelled_ids, spelled_scores, stream
 from .state import DecoderState
 
@@ -27,6 +27,9 @@ class DialogGenerationMixin(GenerationMixin):
     tokenizer: TokenizersBackend
     vocabulary: dict[str, int]
     case_bank: CaseBank
+
+    def current_bank(self) -> CaseBank:
+        raise NotImplementedError
 
     def start(self, rows: Sequence[Row], acts: Tensor, dice: Generator | None) -> DecoderState:
         """The decoder's state before the first word.
@@ -127,7 +130,7 @@ class DialogGenerationMixin(GenerationMixin):
     def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
         """The text of the next reply in each chat. `options` go to `generate`."""
         prompts = self.tokenizer.apply_chat_template(
-            [list(chat[-MAX_PROMPT_MESSAGES:]) for chat in chats],
+            [as_chat(read_chat(chat, self.config), self.config) for chat in chats],
             add_generation_prompt=True,
             padding=True,
             return_tensors="pt",
@@ -137,9 +140,9 @@ class DialogGenerationMixin(GenerationMixin):
         return self.tokenizer.decode(replies, skip_special_tokens=True)
 
     def _cases_for(self, prompts: list[Prompt], given: Any) -> list[list[Sequence[Turn]]]:
-        config = self.config
+        config, bank = self.config, self.current_bank()
         if given is None:
-            found = self.case_bank.search([prompt.turns for prompt in prompts], config.num_cases)
+            found = bank.search([prompt.turns for prompt in prompts], config.num_cases)
             return [[case.turns(config.case_turns) for case in row] for row in found]
         if any(given) and config.num_cases == 0:
             raise InputError("This model was trained with no cases and cannot read any.")

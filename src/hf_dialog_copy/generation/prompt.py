@@ -9,12 +9,13 @@ from unicodedata import normalize
 from transformers import TokenizersBackend
 
 from ..configuration import DialogConfig
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn, join_runs
 from ..errors import InputError
-from ..roles import INSTRUCTION_ROLES, usual_role
+from ..messages import read_message, why_skipped
+from ..roles import usual_role
 from ..tokenization import END, END_ID, PAD, PAD_ID, SAYS, SAYS_ID, TURN, TURN_ID
 
-Chat = Sequence[Mapping[str, str]]
+Chat = Sequence[Mapping[str, Any]]
 
 _MARKERS = {PAD_ID: PAD, TURN_ID: TURN, SAYS_ID: SAYS, END_ID: END}
 _SYMBOLS = {PAD_ID: "_", TURN_ID: "<", SAYS_ID: ":", END_ID: ">"}
@@ -48,21 +49,20 @@ def read_prompt(ids: list[int], tokenizer: TokenizersBackend, config: DialogConf
 
 
 def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
-    """Messages as turns in the model's own roles, without those that instruct a chatbot."""
-    if any(len(message["content"]) > MAX_MESSAGE_CHARACTERS for message in messages):
+    """Messages as turns in the model's own roles, read as those of a file are."""
+    return join_runs(spoken_in(messages, config).values()) or [Turn(config.other_role, "")]
+
+
+def spoken_in(messages: Chat, config: DialogConfig) -> dict[int, Turn]:
+    """The messages that are part of the conversation, by their places in it."""
+    read = [read_message(message["role"], message.get("content")) for message in messages]
+    if any(len(message.content) > MAX_MESSAGE_CHARACTERS for message in read):
         raise InputError(f"A message is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
-    turns = [
-        Turn(role, normalize("NFC", "\n".join(messages[n]["content"].strip() for n in run)))
-        for role, run in runs_in(messages, config)
-    ]
-    return turns or [Turn(config.other_role, "")]
-
-
-def runs_in(messages: Chat, config: DialogConfig) -> list[tuple[str, list[int]]]:
-    """Each turn's role, and the numbers of the messages that make it up."""
-    spoken = [n for n, message in enumerate(messages) if message["role"] not in INSTRUCTION_ROLES]
-    runs = groupby(spoken, lambda number: role_of(messages[number]["role"], config))
-    return [(role, list(run)) for role, run in runs]
+    return {
+        place: message._replace(role=role_of(message.role, config))
+        for place, message in enumerate(read)
+        if not why_skipped(message)
+    }
 
 
 def role_of(name: str, config: DialogConfig) -> str:

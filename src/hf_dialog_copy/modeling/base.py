@@ -9,22 +9,26 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import GenerationConfig, PreTrainedModel, TokenizersBackend
+from transformers import AutoModel, GenerationConfig, PreTrainedModel, TokenizersBackend
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from ..configuration import DialogConfig
 from ..generation import DecoderState, DialogGenerationMixin
 from ..retrieval import CaseBank
-from ..retrieval.storage import BANK_FOLDER, load_bank, save_bank
+from ..retrieval.stale_indexes import note_indexes
+from ..retrieval.storage import BANK_FOLDER, load_bank, read_manifest, save_bank
+from ..retrieval.watcher import UPDATING, BankWatcher
 from ..words import Shape
+from .commits import read_whole, staged, writing
 from .cross_copy import Mixture
 from .folder import (
+    check_together,
     damage_named,
     has_other_readme,
+    identity,
     locate_bank,
     read_card,
-    staged,
     write_remote_stub,
 )
 from .hub import upload
@@ -61,6 +65,8 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
         self.card_files: dict[str, bytes] = {}
+        self._watcher: BankWatcher | None = None
+        self._no_split_modules = [type(self).__name__]  # its layers share tensors and indices
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
@@ -95,6 +101,18 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         )
         return self
 
+    def current_bank(self) -> CaseBank:
+        """`case_bank`, after any changes in the model's folder, and on the model's device."""
+        with UPDATING:
+            if self._watcher:
+                self.case_bank = self._watcher.updated(self.case_bank)
+            return self.case_bank.to(self.device)
+
+    def watch(self, folder: Path) -> None:
+        """Follow changes to the bank in `folder`, where the model's own has just been saved."""
+        saved = folder / BANK_FOLDER
+        self._watcher = BankWatcher(saved, read_manifest(saved), self.case_bank)
+
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding):
@@ -115,20 +133,43 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
 
         `retriever="bm25"`, or another back end, indexes the cases with that and not the saved one.
         """
-        retriever = kwargs.pop("retriever", None)
+        folder = Path(name, kwargs.get("subfolder") or "")
+        model, info = read_whole(folder, lambda: cls._load(name, *args, **kwargs))
+        model.current_bank()
+        return (model, info) if kwargs.get("output_loading_info") else model
+
+    @classmethod
+    def _load(
+        cls, name: str | os.PathLike[str], *args: Any, retriever: str | None = None, **kwargs: Any
+    ) -> tuple["DialogModel", dict[str, Any]]:
         hub = {key: kwargs[key] for key in _HUB_OPTIONS if kwargs.get(key) is not None}
-        wants_info = kwargs.pop("output_loading_info", False)
+        kwargs["output_loading_info"] = True
+        with damage_named(name, "config"):
+            config = cls.config_class.get_config_dict(name, **hub)[0]
+        given = kwargs.get("config")
+        # The Auto classes read the config before they call this, and a save may come in between.
+        is_read = isinstance(given, DialogConfig) and given.name_or_path == os.fspath(name)
+        if is_read and kwargs["config"].digest != config.get("digest"):
+            kwargs = {key: kwargs[key] for key in kwargs.keys() - {"config", "_from_auto"}}
+            return AutoModel.from_pretrained(name, *args, retriever=retriever, **kwargs)
+
         with damage_named(name, "weights"):
-            loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            loaded: Any = super().from_pretrained(name, *args, **kwargs)
             model, info = loaded
             if info["missing_keys"]:
                 raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
         with damage_named(name, "case bank"):
-            bank = load_bank(locate_bank(name, hub), model.config, retriever)
+            folder, manifest = locate_bank(name, hub)
+            bank = load_bank(folder, manifest, model.config, retriever)
         with damage_named(name, "tokenizer"):
             model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
+        if manifest.get("model"):
+            with damage_named(name, "files"):
+                check_together(folder.parent, manifest["model"], config, model.vocabulary)
         model.card_files = read_card(name, hub)
-        return (model, info) if wants_info else model
+        if Path(name).is_dir():
+            model._watcher = BankWatcher(folder, manifest, bank, retriever)
+        return model, info
 
     def save_pretrained(  # type: ignore[override]
         self,
@@ -143,14 +184,20 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         if not hasattr(self, "tokenizer"):
             raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
         target, saving = Path(save_directory), {k: kwargs[k] for k in kwargs.keys() - _PUSH_OPTIONS}
-        card_files = {} if has_other_readme(target) else self.card_files
-        with staged(target) as folder:
-            super().save_pretrained(folder, **saving)
-            write_remote_stub(folder, self)
-            self.tokenizer.save_pretrained(folder)
-            save_bank(self.case_bank, folder / BANK_FOLDER)
-            for name, content in card_files.items():
-                (folder / name).write_bytes(content)
+        with writing(target):
+            bank = self.current_bank()  # or saving in its own folder could undo an edit
+            with staged(target) as folder:
+                note_indexes(target, bank.retriever)
+                super().save_pretrained(folder, **saving)
+                saved = identity(folder, self.vocabulary)
+                self.config.digest = saved["digest"]
+                write_remote_stub(folder, self)
+                self.tokenizer.save_pretrained(folder)
+                save_bank(bank, folder / BANK_FOLDER, target / BANK_FOLDER, saved)
+                for name, content in ({} if has_other_readme(target) else self.card_files).items():
+                    (folder / name).write_bytes(content)
+            if self._watcher and self._watcher.folder.parent.resolve() == target.resolve():
+                self.watch(target)
         if push_to_hub:
             pushing = {key: kwargs[key] for key in kwargs.keys() & _PUSH_OPTIONS}
             self.push_to_hub(**{"repo_id": target.resolve().name} | pushing)

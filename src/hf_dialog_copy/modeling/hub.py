@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from huggingface_hub import CommitInfo, HfApi, ModelCard
-from transformers import TextGenerationPipeline
 
 from ..errors import InputError
+from ..retrieval.stale_indexes import NOTED_INDEXES
 from ..retrieval.storage import BANK_FOLDER
+from .commits import LOCK
 from .folder import CARD
 
 _USAGE = re.compile(r'(?<=pipeline\("text-generation", )model=.*(?=\))')
@@ -48,28 +48,12 @@ def upload(
             folder_path=name,
             path_in_repo=subfolder,
             revision=revision,
-            delete_patterns=f"{BANK_FOLDER}/*",
+            ignore_patterns=[LOCK, NOTED_INDEXES],
+            delete_patterns=[f"{BANK_FOLDER}/*", "model.safetensors*", "model-*-of-*.safetensors"],
             commit_message=commit_message or "Upload model",
             commit_description=commit_description,
             create_pr=create_pr,
         )
-
-
-def upload_pipelines_as_models(model_class: type) -> None:
-    """Make `pipe.push_to_hub` call its model's, if that is a `model_class`.
-
-    The stock method creates a public repository before it calls anything of the model's, so only
-    wrapping it can help. Other models' pipelines are left as they are.
-    """
-    stock = TextGenerationPipeline.push_to_hub
-
-    @wraps(stock)
-    def push_to_hub(pipe: TextGenerationPipeline, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(pipe.model, model_class):
-            return pipe.model.push_to_hub(*args, **kwargs)
-        return stock(pipe, *args, **kwargs)
-
-    TextGenerationPipeline.push_to_hub = push_to_hub  # type: ignore[method-assign, assignment]
 
 
 def _address_card(file: Path, repo_id: str, subfolder: str | None, tags: Any) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedConfig
 
+from ..devices import default_device
 from ..errors import InputError
 from .base import DialogModel
 from .baselines.bytenet import ByteNetModel
@@ -13,9 +14,10 @@ from .baselines.kgcvae import KgCVAEModel
 from .baselines.recurrent import LSTMModel, PGNModel, S2SAttentionModel
 from .baselines.transformer import TransformerModel
 from .ccn import CCNModel
-from .folder import damage_named
+from .commits import read_whole
+from .folder import CONFIG, damage_named
 from .hrg import HRGModel
-from .hub import upload_pipelines_as_models
+from .pipelines import repair_pipeline
 
 MODELS: dict[str, type[DialogModel]] = {}
 
@@ -34,14 +36,23 @@ register(
     CCNModel, LSTMModel, ByteNetModel, ConvS2SModel, S2SAttentionModel, PGNModel, TransformerModel
 )
 register(HRGModel, HAEModel, KgCVAEModel)
-upload_pipelines_as_models(DialogModel)
+repair_pipeline()
 
 
 def load_model(name: str, retriever: str | None = None) -> DialogModel:
     """Like `AutoModel.from_pretrained`, on the best device, with plain words for a wrong name."""
+    model_type_of(name)
+    model = AutoModel.from_pretrained(
+        name, dtype=torch.float32, retriever=retriever, trust_remote_code=False
+    )
+    return model.to(default_device())
+
+
+def model_type_of(name: str) -> str:
+    """That of a model folder or Hub id, if it is one of ours."""
     path = Path(name)
     is_hub_id = not path.parent.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)
-    if not is_hub_id and not (path / "config.json").is_file():
+    if not is_hub_id and not read_whole(path, (path / CONFIG).is_file):
         if (path / "checkpoints").is_dir():
             raise InputError(f"Training in {name} is unfinished. Run it again with --resume.")
         why = "it has no config.json" if path.exists() else "there is no such folder"
@@ -50,7 +61,4 @@ def load_model(name: str, retriever: str | None = None) -> DialogModel:
         kind = PreTrainedConfig.get_config_dict(name)[0].get("model_type")
     if kind not in MODELS:
         raise InputError(f"{name} holds a model of type {kind!r}, not one of: {', '.join(MODELS)}.")
-    model: DialogModel = MODELS[kind].from_pretrained(
-        name, dtype=torch.float32, retriever=retriever
-    )
-    return model.cuda() if torch.cuda.is_available() else model
+    return kind

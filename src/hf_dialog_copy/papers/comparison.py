@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..cache import digest
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus
 from ..errors import InputError
 from ..evaluation import Draft, drafts_of, examples_in
@@ -13,7 +14,6 @@ from ..modeling import DialogModel, HRGModel
 from ..progress import say
 from ..sampling import some_examples
 from ..training import TrainSettings, train
-from ..cache import digest
 from .definitions import NEAREST, Paper, System
 from .figure import plot_expressions
 from .measuring import Yardstick

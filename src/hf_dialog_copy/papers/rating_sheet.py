@@ -9,12 +9,12 @@ from typing import Any
 
 import xlsxwriter
 
-from ..retrieval.ingest import in_model_roles
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
 from ..errors import InputError
 from ..evaluation import drafts_of
 from ..modeling import DialogModel
+from ..retrieval.ingest import in_model_roles
 from .definitions import ITEM, Paper
 
 SHEET, KEY = "sheet.xlsx", "key.json"

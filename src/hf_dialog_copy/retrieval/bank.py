@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import torch
 
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Example, examples_of
@@ -60,6 +62,7 @@ class CaseBank:
             self.ranges.append(range(start, len(self.cases)))
         self._replies = [case.reply.content for case in self.cases]
         self._policy = policy
+        self._device: torch.device | None = None
         self._index = index if lazily else None
         if not lazily:
             self.retriever = index(self._contexts())
@@ -78,6 +81,21 @@ class CaseBank:
 
     def _contexts(self) -> list[Context]:
         return [case.context(CONTEXT_TURNS) for case in self.cases]
+
+    def to(self, device: torch.device) -> Self:
+        """Move any encoder, index and reranker. The model's own `to` does not reach them."""
+        if device != self._device:
+            if self.built_retriever:
+                self.built_retriever.to(device)
+            if self.reranker:
+                self.reranker.model.to(device)
+            self._device = device
+        return self
+
+    @property
+    def built_retriever(self) -> Retriever | None:
+        """The retriever, unless it is lazy and has not been used."""
+        return vars(self).get("retriever")
 
     def __len__(self) -> int:
         return len(self.cases)

@@ -8,7 +8,8 @@ from ..errors import InputError
 from ..extras import require
 from .server import ServerRetriever
 
-_RETRIES = {"max_retries": 3, "retry_on_timeout": True, "retry_on_status": (429, 502, 503, 504)}
+# The clients try again at once, which suits a lost connection. A busy server is `server.py`'s job.
+_RETRIES = {"max_retries": 3, "retry_on_timeout": True, "retry_on_status": ()}
 
 
 class _Connection(NamedTuple):
@@ -39,6 +40,8 @@ def _from_environment(server: str) -> _Connection:
         )
     if not parts.port:
         url = parts._replace(netloc=f"{parts.netloc}:{port}").geturl()
+    if get("API_KEY") and (user or parts.username):
+        raise InputError(f"Give a login or {prefix}API_KEY, not both.")
     login = (user, get("PASSWORD") or "") if user else None
     return _Connection(url, login, get("API_KEY"), get("CA_CERTS"), timeout)
 
@@ -66,6 +69,8 @@ class OpenSearchRetriever(ServerRetriever):
     @classmethod
     def connect(cls) -> Any:
         library, to = require("opensearchpy", cls.name), _from_environment(cls.name)
+        if to.api_key:
+            raise InputError("OpenSearch takes no API key: set DIALOG_COPY_OPENSEARCH_USERNAME.")
         return library.OpenSearch(
             to.url, http_auth=to.login, ca_certs=to.ca_certs, timeout=to.timeout, **_RETRIES
         )

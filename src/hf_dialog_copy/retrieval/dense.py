@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..devices import default_device
 from ..errors import failure_named
 from ..extras import require
 from ..progress import progress_bar
@@ -34,14 +35,22 @@ class FaissRetriever(Retriever):
 
     def __init__(self, encoder: Any, index: Any) -> None:
         self.encoder, self.index = encoder, index
-        faiss = _faiss()
-        self._on_gpu = faiss.index_cpu_to_all_gpus(index, ngpu=1) if faiss.get_num_gpus() else None
+        self._on_gpu: Any = None
         self._lock = Lock()  # neither a fast tokenizer nor a GPU index can be shared by threads
+        self.to(encoder.device)
+
+    def to(self, device: torch.device) -> None:
+        faiss = _faiss()
+        with self._lock:
+            self.encoder.to(device)
+            self._on_gpu = None
+            if device.type == "cuda" and faiss.get_num_gpus():
+                self._on_gpu = faiss.index_cpu_to_gpus_list(self.index, gpus=[device.index])
 
     @classmethod
     def build(cls, contexts: Sequence[Context], encoder: str | None = None) -> Self:
         usual = ENGLISH_ENCODER if looks_english(contexts) else MULTILINGUAL_ENCODER
-        model = _load_encoder(encoder or usual)
+        model = _load_encoder(encoder or usual, device=str(default_device()))
         return cls(model, index_of(_embed_all(model, contexts)))
 
     def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
@@ -71,7 +80,9 @@ class FaissRetriever(Retriever):
     @classmethod
     def load(cls, folder: Path, contexts: Sequence[Context]) -> Self:
         index = _faiss().deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
-        return cls(_load_encoder(str(folder / _ENCODER), local_files_only=True), index)
+        return cls(
+            _load_encoder(str(folder / _ENCODER), device="cpu", local_files_only=True), index
+        )
 
 
 def index_of(vectors: np.ndarray) -> Any:

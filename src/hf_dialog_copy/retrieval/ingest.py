@@ -9,16 +9,17 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..cache import remembered
+from ..cache import digest, remembered
 from ..configuration import DialogConfig
 from ..copies import conversations, customers_in
-from ..dialogue import ASSISTANT, USER, Dialogue, examples_of
+from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, examples_of
 from ..errors import InputError
 from ..privacy import Declared, Policy, Redactor, Span, blanked
 from ..roles import COMMON_ROLES
 from ..words import split_words
 from .bank import CaseBank, Entry, fingerprint, stored_id
 
+_ID_SUFFIX = "."
 _MIN_CONVERSATIONS_OF_A_WORD = 2  # rarer words stay unknown, so that copying them is learnt
 _MIN_CONVERSATIONS_OF_A_ROLE, _MIN_ROLE_SHARE = 5, 0.25
 
@@ -89,7 +90,11 @@ def ingest(
 
 def _admit(dialogue: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig) -> Admitted:
     stored = blanked(Dialogue(stored_id(dialogue.id, config), dialogue.turns), private)
-    return Admitted(dialogue, Entry(stored, fingerprint(dialogue)), private)
+    mark = fingerprint(dialogue)
+    if dialogue.id.startswith(UNNAMED):
+        # Each such file counts from 1. A digest of unblanked text would let details be guessed.
+        stored = stored._replace(id=f"{stored.id}{_ID_SUFFIX}{digest([*stored.turns, mark])[:8]}")
+    return Admitted(dialogue, Entry(stored, mark), private)
 
 
 def _declaring(policy: Policy, declared: Declared) -> Policy:
@@ -162,11 +167,12 @@ def in_model_roles(dialogue: Dialogue, reply_role: str, config: DialogConfig) ->
 def earlier_copies(bank: CaseBank, dialogues: Sequence[Dialogue]) -> list[set[int]]:
     """For each dialogue, the places of the entries with its id that are it, or its start.
 
-    An id alone would not do: files that have none all number their dialogues from 1.
+    An id alone would not do: two files may give it to different conversations.
     """
     by_id = defaultdict(list)
     for place, entry in enumerate(bank.entries):
         by_id[entry.dialogue.id].append((place, entry))
+        by_id[entry.dialogue.id.rpartition(_ID_SUFFIX)[0] + _ID_SUFFIX].append((place, entry))
 
     def is_start(entry: Entry, dialogue: Dialogue) -> bool:
         stored = entry.dialogue.turns
@@ -174,7 +180,8 @@ def earlier_copies(bank: CaseBank, dialogues: Sequence[Dialogue]) -> list[set[in
         same_speakers = [turn.role for turn in stored] == [turn.role for turn in start.turns]
         return same_speakers and entry.fingerprint == fingerprint(start)
 
+    keys = (stored_id(d.id, bank.config) + _ID_SUFFIX * d.id.startswith(UNNAMED) for d in dialogues)
     return [
-        {place for place, entry in by_id[stored_id(d.id, bank.config)] if is_start(entry, d)}
-        for d in dialogues
+        {place for place, entry in by_id[key] if is_start(entry, dialogue)}
+        for dialogue, key in zip(dialogues, keys, strict=True)
     ]

@@ -29,14 +29,14 @@ class Reranker:
 
     @classmethod
     def load(cls, name: str | Path, **options: Any) -> Self:
-        """A saved reranker, or any encoder with a new head to train."""
+        """A saved reranker, or any encoder with a new head to train, on the CPU."""
         options["trust_remote_code"] = False
         with failure_named(f"load the encoder {name}"):
             model = transformers.AutoModelForSequenceClassification.from_pretrained(
                 name, num_labels=1, ignore_mismatched_sizes=True, dtype=torch.float32, **options
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-        return cls(model.cuda() if torch.cuda.is_available() else model, tokenizer)
+        return cls(model, tokenizer)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)

@@ -3,6 +3,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
+import torch
+
 from ..dialogue import Turn
 
 CONTEXT_TURNS = 12  # the most that any back end looks at
@@ -37,6 +39,9 @@ class Retriever(ABC):
     def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
         """An index of `contexts`, whose first ones are this index's `kept` cases."""
         return self.build(contexts)
+
+    def to(self, device: torch.device) -> None:  # noqa: B027
+        """Search on this device from now on, if the back end can."""
 
     def give_way_to(self, successor: "Retriever") -> None:  # noqa: B027
         """Delete whatever this index holds outside the model's folder."""

@@ -1,25 +1,33 @@
 """Search on an Elasticsearch or OpenSearch server. Both take the same request bodies.
 
 A model folder says nothing of the server. The index is named after the cases that it holds, and is
-filled from the folder whenever it is missing.
+filled from the folder if it is missing on loading.
 """
 
+import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
+import tenacity
+
+from ..errors import InputError
 from ..progress import progress_bar
+from .bm25 import BM25Retriever
 from .retriever import Context, Excluded, Retriever
 from .terms import FIELD_WEIGHTS, fields_of, query_of
 
 _PREFIX = "dialog-copy-v1-"  # raise the version when the terms or the mapping change
+INDEX_NAME = re.compile(_PREFIX + "[0-9a-f]{32}")
 _CASES_PER_REQUEST, _SEARCHES_PER_REQUEST = 2000, 64
+_MISSING = 404
 _ALREADY_THERE = 409  # another process is filling the same index
+_BUSY = (429, 502, 503, 504)  # 503 also comes from a new index until its shard has started
 _INDEX = {
-    "settings": {"number_of_shards": 1},
     "mappings": {
         "_source": {"enabled": False},
         "properties": {f: {"type": "text", "analyzer": "whitespace"} for f in FIELD_WEIGHTS},
@@ -27,15 +35,40 @@ _INDEX = {
 }
 
 
+class _ItemError(Exception):
+    """One item of a batch failed. The server answers 200 to the batch all the same."""
+
+    def __init__(self, item: dict[str, Any]) -> None:
+        error = item["error"]
+        super().__init__((isinstance(error, dict) and error.get("reason")) or error)
+        self.status_code = item.get("status")
+
+
+def _status(error: BaseException) -> object:
+    return getattr(error, "status_code", None)
+
+
+_with_backoff = tenacity.retry(
+    retry=tenacity.retry_if_exception(lambda error: _status(error) in _BUSY),
+    wait=tenacity.wait_exponential(0.1) + tenacity.wait_random(0, 0.1),
+    stop=tenacity.stop_after_attempt(8),  # about 13 seconds
+    reraise=True,
+)
+
+
+def index_name(contexts: Iterable[Context]) -> str:
+    digest = sha256()
+    for context in contexts:
+        digest.update(("\0".join(turn.content for turn in context) + "\0\0").encode())
+    return _PREFIX + digest.hexdigest()[:32]
+
+
 class ServerRetriever(Retriever):
     def __init__(self, contexts: Sequence[Context]) -> None:
-        self.client = self.connect()
-        digest = sha256()
-        for context in contexts:
-            digest.update(("\0".join(turn.content for turn in context) + "\0\0").encode())
-        self.index = _PREFIX + digest.hexdigest()[:32]
+        self.client, self.index, self._contexts = self.connect(), index_name(contexts), contexts
+        self._is_deleted = False
         with self._failure_named("indexing"):
-            self._fill(contexts)
+            self._fill()
 
     @classmethod
     @abstractmethod
@@ -57,52 +90,82 @@ class ServerRetriever(Retriever):
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
     ) -> list[list[int]]:
         searches = [_search(c, count, e) for c, e in zip(contexts, excluded, strict=True)]
-        found = []
-        with self._failure_named("a search"):
-            for start in range(0, len(searches), _SEARCHES_PER_REQUEST):
-                batch = searches[start : start + _SEARCHES_PER_REQUEST]
-                body = [line for search in batch for line in ({}, search)]
-                found += list(
-                    map(_hits, self.client.msearch(index=self.index, body=body)["responses"])
-                )
-        return found
+        if not self._is_deleted:
+            with self._failure_named("a search"):
+                try:
+                    starts = range(0, len(searches), _SEARCHES_PER_REQUEST)
+                    batches = (searches[start : start + _SEARCHES_PER_REQUEST] for start in starts)
+                    return [hits for batch in batches for hits in self._send_searches(batch)]
+                except Exception as error:
+                    if _status(error) != _MISSING and self._exists():
+                        raise
+                    self._is_deleted = True
+        return self._local.search(contexts, count, excluded)
+
+    @cached_property
+    def _local(self) -> Retriever:
+        """Serves once an edit elsewhere has deleted the index, which may hold removed text."""
+        return BM25Retriever.build(self._contexts)
 
     def give_way_to(self, successor: Retriever) -> None:
         if getattr(successor, "index", None) != self.index:
-            with self._failure_named("deleting the old index"):
-                self.client.indices.delete(index=self.index, ignore_unavailable=True)
+            self.delete(self.index)
 
-    def _fill(self, contexts: Sequence[Context]) -> None:
-        if not self.client.indices.exists(index=self.index):
+    @classmethod
+    def delete(cls, index: str) -> None:
+        with cls._failure_named("deleting the old index"), cls.connect() as client:
+            _with_backoff(client.indices.delete)(index=index, ignore_unavailable=True)
+
+    def _fill(self) -> None:
+        contexts = self._contexts
+        if not self._exists():
             try:
-                self.client.indices.create(index=self.index, body=_INDEX)
+                _with_backoff(self.client.indices.create)(index=self.index, body=_INDEX)
             except Exception:
-                if not self.client.indices.exists(index=self.index):  # or another process was first
+                if not self._exists():  # or else another process was first
                     raise
         if self._count() == len(contexts):
             return
         with progress_bar(None, "Indexing cases", len(contexts)) as bar:
             for start in range(0, len(contexts), _CASES_PER_REQUEST):
                 batch = contexts[start : start + _CASES_PER_REQUEST]
-                body = [line for item in enumerate(batch, start) for line in _creation(*item)]
-                for item in self.client.bulk(index=self.index, body=body)["items"]:
-                    if "error" in item["create"] and item["create"]["status"] != _ALREADY_THERE:
-                        raise RuntimeError(f"a case was rejected: {item['create']['error']}")
+                self._send_cases(
+                    [line for it in enumerate(batch, start) for line in _creation(*it)]
+                )
                 bar.update(len(batch))
-        self.client.indices.refresh(index=self.index)
+        _with_backoff(self.client.indices.refresh)(index=self.index)
         if self._count() != len(contexts):
             raise RuntimeError(f"{self.index} holds {self._count()} of {len(contexts)} cases")
 
+    @_with_backoff
+    def _send_searches(self, searches: list[dict[str, Any]]) -> list[list[int]]:
+        body = [line for search in searches for line in ({}, search)]
+        return list(map(_hits, self.client.msearch(index=self.index, body=body)["responses"]))
+
+    @_with_backoff
+    def _send_cases(self, body: list[dict[str, Any]]) -> None:
+        for item in self.client.bulk(index=self.index, body=body)["items"]:
+            if "error" in item["create"] and item["create"]["status"] != _ALREADY_THERE:
+                raise _ItemError(item["create"])
+
+    @_with_backoff
+    def _exists(self) -> bool:
+        return bool(self.client.indices.exists(index=self.index))
+
+    @_with_backoff
     def _count(self) -> int:
         return self.client.count(index=self.index)["count"]
 
+    @classmethod
     @contextmanager
-    def _failure_named(self, task: str) -> Iterator[None]:
+    def _failure_named(cls, task: str) -> Iterator[None]:
         try:
             yield
+        except InputError:
+            raise
         except Exception as error:  # the clients' errors share no base
             raise ConnectionError(
-                f"The {self.name} server failed in {task} ({error}). Check that it is up, or "
+                f"The {cls.name} server failed in {task} ({error}). Check that it is up, or "
                 "change back end with `dialog-copy cases index DIR --retriever bm25`."
             ) from error
 
@@ -124,9 +187,8 @@ def _search(context: Context, count: int, excluded: Excluded) -> dict[str, Any]:
 
 
 def _hits(response: dict[str, Any]) -> list[int]:
-    """A server answers 200 to a batch even if a search in it failed, or ran on only some shards."""
     if "error" in response:
-        raise RuntimeError(response["error"].get("reason") or response["error"])
+        raise _ItemError(response)
     if response["timed_out"] or response["_shards"]["failed"]:
         raise RuntimeError("it gave partial results")
     return [int(hit["_id"]) for hit in response["hits"]["hits"]]

@@ -1,7 +1,7 @@
 """A case bank on disk.
 
-Its files are in a numbered folder, which a manifest names. A change writes the next folder and then
-replaces the manifest, so it happens whole or not at all.
+Its files are in a numbered folder, which a manifest names. They never change: each save takes the
+next number, so the files of two banks cannot mix.
 """
 
 import json
@@ -23,28 +23,28 @@ BANK_FOLDER, MANIFEST = "cases", "bank.json"
 _DIALOGUES, _POLICY, _RERANKER = "dialogues.jsonl", "privacy.json", "reranker"
 _VERSION = re.compile(r"bank-(\d+)")
 
+Manifest = dict[str, Any]
 
-def save_bank(bank: CaseBank, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    version = folder / f"bank-{1 + max(_versions(folder).values(), default=0)}"
-    version.mkdir()
-    try:
-        _write_files(bank, version)
-    except BaseException:
-        shutil.rmtree(version)
-        raise
+
+def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> None:
+    """Write in `scratch` the bank that is to replace the one in `folder`.
+
+    Args:
+        model: What identifies the weights and vocabulary that the bank belongs with.
+    """
+    version = scratch / f"bank-{1 + max(_versions(folder).values(), default=0)}"
+    version.mkdir(parents=True)
+    _write_files(bank, version)
+    files = (path for path in version.rglob("*") if path.is_file())
     manifest = {
         "version": version.name,
+        "model": model,
         "retriever": bank.retriever.name,
         "reranker": bank.reranker is not None,
         "cases": len(bank),
-        "files": sorted(
-            p.relative_to(folder).as_posix() for p in version.rglob("*") if p.is_file()
-        ),
+        "files": sorted(file.relative_to(scratch).as_posix() for file in files),
     }
-    (version / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
-    (version / MANIFEST).replace(folder / MANIFEST)
-    sweep(folder)
+    (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
 
 
 def _write_files(bank: CaseBank, version: Path) -> None:
@@ -61,12 +61,11 @@ def _write_files(bank: CaseBank, version: Path) -> None:
 
 
 @collector_paused()
-def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) -> CaseBank:
+def load_bank(
+    folder: Path, manifest: Manifest, config: DialogConfig, retriever: str | None = None
+) -> CaseBank:
     """With a `retriever` named, the cases are indexed by it and the saved index is not opened."""
-    manifest = read_manifest(folder)
-    version = folder / manifest["version"]
-    with (version / _DIALOGUES).open(encoding="utf-8") as file:
-        entries = [_entry(json.loads(line)) for line in file]
+    version, entries = folder / manifest["version"], read_entries(folder, manifest)
     load = partial(retriever_named(manifest["retriever"]).load, version)
     index = indexer(retriever) if retriever else load
     has_reranker = manifest["reranker"]
@@ -79,12 +78,17 @@ def load_bank(folder: Path, config: DialogConfig, retriever: str | None = None) 
     return bank
 
 
+def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
+    with (folder / manifest["version"] / _DIALOGUES).open(encoding="utf-8") as file:
+        return [_entry(json.loads(line)) for line in file]
+
+
 def _entry(record: dict[str, Any]) -> Entry:
     dialogue = Dialogue(record["id"], [Turn(**message) for message in record["messages"]])
     return Entry(dialogue, record["fingerprint"])
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     if not _VERSION.fullmatch(manifest["version"]):
         raise ValueError(f"{MANIFEST} names no bank")
@@ -92,16 +96,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def sweep(folder: Path) -> None:
-    """Delete what earlier banks and interrupted changes have left."""
-    manifest = read_manifest(folder)
-    wanted = {folder / name for name in manifest["files"]}
+    """Delete the earlier banks."""
+    current = read_manifest(folder)["version"]
     for version in _versions(folder):
-        if version.name != manifest["version"]:
+        if version.name != current:
             shutil.rmtree(version)
-            continue
-        for file in [path for path in version.rglob("*") if path.is_file() and path not in wanted]:
-            file.unlink()
 
 
 def _versions(folder: Path) -> dict[Path, int]:
-    return {p: int(found[1]) for p in folder.iterdir() if (found := _VERSION.fullmatch(p.name))}
+    return {p: int(found[1]) for p in folder.glob("*") if (found := _VERSION.fullmatch(p.name))}

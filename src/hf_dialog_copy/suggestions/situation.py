@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import groupby
 
 from ..batching import encode_row
-from ..generation import Chat, as_chat, read_chat, runs_in
+from ..dialogue import Turn
+from ..generation import Chat, as_chat, read_chat, spoken_in
 from ..generation.prompt import Prompt
 from ..generation.spelling import checked_words
+from ..messages import content_text
 from ..modeling import DialogModel
 from ..reading import spans_read
+from ..words import typed_offsets
 
 _TURNS_SHOWN = 2  # of a case, before its reply
 
@@ -34,10 +37,10 @@ class Place:
 class Situation:
     def __init__(self, model: DialogModel, chat: Chat) -> None:
         self.config = config = model.config
-        self.chat = [{"role": m["role"], "content": _text_of(m.get("content"))} for m in chat]
+        self.chat = [{"role": m["role"], "content": content_text(m.get("content"))} for m in chat]
         self.model = model
         self.turns = turns = read_chat(self.chat, config)
-        [found] = model.case_bank.search([turns], config.num_cases)
+        [found] = model.current_bank().search([turns], config.num_cases)
         shown = max(_TURNS_SHOWN, config.case_turns)
         self.cases = [Case(case.dialogue.id, as_chat(case.turns(shown), config)) for case in found]
         self._case_turns = [case.turns(config.case_turns) for case in found]
@@ -57,22 +60,18 @@ class Situation:
             for index, turn in enumerate(turns, len(case.messages) - len(turns)):
                 in_cases += [Place(number, index, *s) for s in spans_read(turn.content, limit)]
                 in_cases.append(None)
-        runs = [run for _, run in runs_in(self.chat, self.config)][-len(self.row.context) :] or [[]]
-        return [[place for run in runs for place in (*self._places_in(run), None)], in_cases]
+        spoken = spoken_in(self.chat, self.config)
+        runs = [list(run) for _, run in groupby(spoken, lambda number: spoken[number].role)]
+        read = runs[-len(self.row.context) :] or [[]]
+        return [[p for run in read for p in (*self._places_in(run, spoken), None)], in_cases]
 
-    def _places_in(self, run: list[int]) -> Iterator[Place]:
-        """The messages of a `run` are read as one turn, stripped and a line each."""
-        texts = [self.chat[index]["content"] for index in run]
-        number, offset = 0, 0
-        for start, end in spans_read("\n".join(map(str.strip, texts)), self.config.max_turn_words):
-            while start > offset + len(texts[number].strip()):
-                number, offset = number + 1, offset + len(texts[number].strip()) + 1
-            shift = len(texts[number]) - len(texts[number].lstrip()) - offset
-            yield Place(None, run[number], start + shift, end + shift)
-
-
-def _text_of(content: Any) -> str:
-    """As the chat template reads it."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content or [] if "text" in part)
+    def _places_in(self, run: list[int], spoken: dict[int, Turn]) -> Iterator[Place]:
+        """The messages of a `run` are read as one turn, in plain text and a line each."""
+        texts = [spoken[number].content for number in run]
+        typed = [typed_offsets(self.chat[number]["content"]) for number in run]
+        n, offset = 0, 0
+        for start, end in spans_read("\n".join(texts), self.config.max_turn_words):
+            while start > offset + len(texts[n]):
+                n, offset = n + 1, offset + len(texts[n]) + 1
+            first, last = (typed[n][min(at - offset, len(texts[n]))] for at in (start, end))
+            yield Place(None, run[n], first, last)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..errors import InputError
-from ..modeling.folder import SCRATCH_PREFIX
+from ..modeling.commits import SCRATCH, is_bookkeeping
 from .settings import TrainSettings
 
 _RUN = "run.json"
@@ -35,7 +35,7 @@ class Checkpoints:
                 f"{self.output} holds an unfinished run. "
                 "Pass --resume to go on with it, or --overwrite to start again."
             )
-        if self.output.exists() and any(path != self.folder for path in self.output.iterdir()):
+        if any(path != self.folder and not is_bookkeeping(path) for path in self.output.glob("*")):
             raise InputError(
                 f"{self.output} already exists and is not empty. "
                 "Choose another --output, or pass --overwrite to replace the model there."
@@ -53,8 +53,6 @@ class Checkpoints:
         for checkpoint in self.folder.glob("checkpoint-*"):
             if not (resume and (checkpoint / _SEAL).exists()):
                 shutil.rmtree(checkpoint)
-        for leftover in self.output.glob(f"{SCRATCH_PREFIX}*"):  # of a kill in mid-save
-            shutil.rmtree(leftover)
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.latest():
             (self.folder / _RUN).write_text(json.dumps(run), encoding="utf-8")
@@ -75,4 +73,4 @@ class Checkpoints:
 
     def remove(self) -> None:
         # Renamed first, so that a kill here cannot leave half a run to resume.
-        shutil.rmtree(self.folder.replace(self.output / f"{SCRATCH_PREFIX}checkpoints"))
+        shutil.rmtree(self.folder.replace(self.output / SCRATCH))

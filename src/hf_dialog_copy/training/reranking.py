@@ -10,6 +10,7 @@ import torch
 from accelerate.utils import send_to_device
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ..devices import default_device
 from ..errors import InputError
 from ..likeness import overlaps
 from ..progress import progress_bar, say
@@ -46,7 +47,8 @@ def train_reranker(
     """One pass over the bank's cases, or as much of it as the limits allow."""
     torch.manual_seed(seed)
     reranker = untrained_reranker(bank, encoder)
-    model, device = reranker.model.train(), reranker.model.device
+    device = default_device()
+    model = reranker.model.to(device).train()
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
     contrasts, count = (
         labelled_pairs(bank, seed),

@@ -1,6 +1,7 @@
 """The whole job: read, prepare, train, save."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from ..cache import digest
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
 from ..errors import InputError, failure_named
 from ..garbage import collector_paused
-from ..modeling import MODELS, DialogModel, load_model
+from ..modeling import MODELS, DialogModel, load_model, model_type_of
 from ..modeling.baselines.hae import HAEModel
-from ..modeling.folder import staged
+from ..modeling.commits import writing
 from ..progress import say
+from ..retrieval.stale_indexes import note_indexes
 from .checkpoints import Checkpoints
 from .continuing import check_continuable, grown, prepare_from
 from .examples import Collator
@@ -24,7 +26,7 @@ from .prepare import Prepared, prepare
 from .reranking import AUTO, NONE, train_reranker, untrained_reranker
 from .settings import TrainSettings
 from .summary import summary_of
-from .trainer import DialogTrainer, arguments_for
+from .trainer import Arguments, DialogTrainer, arguments_for
 
 _MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite", "reranker", "public", "private")
 
@@ -38,18 +40,38 @@ def train(
 ) -> DialogModel:
     """Train a model on `data`, save it in `output` and return it. See `read_corpus` for sources."""
     settings, options = settings or TrainSettings(), options or ReadOptions()
-    checkpoints = Checkpoints(Path(output))
+    checkpoints, start = Checkpoints(Path(output)), settings.start_from
     checkpoints.check_writable(settings)
     if settings.resume and not settings.overwrite and checkpoints.is_finished:
         say(f"Training in {output} has already finished.")
         return load_model(os.fspath(output))
 
-    base = load_model(os.fspath(settings.start_from)) if settings.start_from else None
-    if base:
-        check_continuable(base, settings)
-        settings = replace(settings, model=base.config.model_type)
-    corpus, held_out = _read(data, validation, options, base.config.reply_role if base else None)
+    if start and not settings.model:
+        settings = replace(settings, model=model_type_of(os.fspath(start)))
     args = arguments_for(settings, checkpoints.folder)
+    # The lock is held from start to end, or the save would undo any edit made meanwhile.
+    with writing(checkpoints.output) if args.should_save else nullcontext():
+        args.distributed_state.wait_for_everyone()
+        checkpoints.check_writable(settings)  # another run may have been first
+        model = _train(data, validation, settings, options, args, checkpoints)
+    args.distributed_state.wait_for_everyone()  # until the model is saved
+    say(f"Saved the model in {output}.")
+    return model.eval()
+
+
+def _train(
+    data: Source,
+    validation: Source | None,
+    settings: TrainSettings,
+    options: ReadOptions,
+    args: Arguments,
+    checkpoints: Checkpoints,
+) -> DialogModel:
+    base = None
+    if settings.start_from:  # a back end that is about to be replaced gets no new index
+        base = load_model(os.fspath(settings.start_from), "bm25" if settings.retriever else None)
+        check_continuable(base, settings)
+    corpus, held_out = _read(data, validation, options, base.config.reply_role if base else None)
     run: dict[str, object] = {
         key: str(value)
         for key, value in asdict(settings).items()
@@ -63,6 +85,8 @@ def train(
 
     arguments = corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role
     prepared = prepare_from(base, *arguments, settings) if base else prepare(*arguments, settings)
+    if args.should_save:  # in case this run never ends
+        note_indexes(checkpoints.output, prepared.bank.built_retriever)
     say(summary_of(prepared))
     if encoder := _reranker_encoder(prepared, settings):
         untrained_reranker(prepared.bank, encoder)  # if it cannot be had, say so before training
@@ -91,11 +115,10 @@ def train(
         from .model_card import card_files  # its libraries take seconds to import
 
         model.card_files = card_files(prepared, settings, trainer)
-        with staged(checkpoints.output) as folder:
-            model.save_pretrained(folder)
+        model.save_pretrained(checkpoints.output)
+        model.watch(checkpoints.output)
         checkpoints.remove()
-    say(f"Saved the model in {output}.")
-    return model.eval()
+    return model
 
 
 def _new_model(prepared: Prepared, settings: TrainSettings) -> DialogModel:

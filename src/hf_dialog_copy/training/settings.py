@@ -14,7 +14,7 @@ from .presets import PRESETS, Preset
 
 _SET_BY_TRAINING = {
     *("format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
-    *("training_steps", "pad_token_id", "eos_token_id"),
+    *("training_steps", "digest", "pad_token_id", "eos_token_id"),
 }
 
 

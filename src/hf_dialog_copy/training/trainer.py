@@ -14,6 +14,7 @@ from safetensors.torch import save_file
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..batching import IGNORED
+from ..errors import write_failure_named
 from ..modeling import DialogModel
 from ..precision import is_bfloat16_fast
 from .budget import Budget
@@ -23,6 +24,7 @@ from .muon import Muon
 from .settings import TrainSettings
 
 _MIN_STEPS = 300  # a few epochs of a tiny corpus are too few steps to learn from
+_LONGEST_WAIT = 24 * 3600  # seconds, while the first process trains a reranker or awaits a lock
 _NEVER = 2**40  # `Budget` decides when to validate and save
 
 
@@ -59,6 +61,7 @@ def arguments_for(settings: TrainSettings, checkpoints: Path) -> Arguments:
         save_total_limit=3,  # the best, the newest, and the one before in case the newest is torn
         load_best_model_at_end=True,
         metric_for_best_model="loss",
+        ddp_timeout=_LONGEST_WAIT,
         logging_steps=50,
         disable_tqdm=True,
         report_to="none",
@@ -157,6 +160,10 @@ class DialogTrainer(Trainer):
         self.log(metrics)
         self.control.should_evaluate = False
         return metrics
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        with write_failure_named(self.checkpoints.output):
+            super()._save_checkpoint(*args, **kwargs)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """A checkpoint holds weights only: the tokenizer and the bank are rebuilt on resuming."""

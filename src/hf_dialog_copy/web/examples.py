@@ -12,7 +12,7 @@ _CONSIDERED, _MAX_TURNS = 2000, 5
 
 def example_chats(model: DialogModel, count: int = 3) -> list[Chat]:
     """Short ones of different lengths, without blanks where the bank has such."""
-    cases = model.case_bank.cases
+    cases = model.current_bank().cases
     considered = random.Random(0).sample(cases, min(len(cases), _CONSIDERED))
     chosen: dict[str, Example] = {}
     for turns in range(1, 2 * count, 2):

@@ -72,7 +72,7 @@ def _messages(chat: Chat, lit: Sequence[Word], case: int | None) -> str:
     kind = "conversation" if case is None else "case"
     return "".join(
         f'<div class="turn {"agent" if message["role"] == ASSISTANT else "customer"}">'
-        f"<b>{escape(_SPEAKERS.get(message['role'], message['role']))}</b><p dir=auto>"
+        f"<b>{escape(_SPEAKERS.get(message['role']) or message['role'])}</b><p dir=auto>"
         f"{_lit(message['content'], ((p.start, p.end) for p in places if p.turn == turn), kind)}"
         "</p></div>"
         for turn, message in enumerate(chat)

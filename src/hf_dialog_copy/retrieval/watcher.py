@@ -1,0 +1,75 @@
+"""Keeps a loaded case bank up to date with the folder that it came from."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+from .bank import CaseBank, Entry
+from .bm25 import BM25Retriever
+from .server import ServerRetriever
+from .storage import Manifest, load_bank, read_entries, read_manifest
+
+UPDATING = Lock()  # not one for each watcher, so that models can be copied and pickled
+
+
+class BankWatcher:
+    """
+    Args:
+        folder: That of the saved bank.
+        manifest: Its manifest, when it held `bank`.
+        retriever: The back end that was asked for in place of the saved one.
+    """
+
+    def __init__(
+        self, folder: Path, manifest: Manifest, bank: CaseBank, retriever: str | None = None
+    ) -> None:
+        self.folder, self._retriever = folder.absolute(), retriever
+        self._manifest, self._model = manifest, manifest.get("model")
+        self._bank: CaseBank | None = bank  # while the loaded bank is just what the folder holds
+        self._entries = bank.entries
+
+    def updated(self, bank: CaseBank) -> CaseBank:
+        """`bank` with the folder's changes. If there are none, this reads only the manifest."""
+        while (manifest := self._current_manifest()) != self._manifest:
+            try:
+                old, bank = bank, self._changed(bank, manifest)
+            except OSError:
+                if self._current_manifest() == manifest:  # or else a later edit took the files
+                    raise
+                continue
+            self._manifest = manifest
+            with suppress(ConnectionError):  # loading may have put back what the edit deleted
+                old.retriever.give_way_to(bank.retriever)
+        return bank
+
+    def _current_manifest(self) -> Manifest:
+        try:
+            return read_manifest(self.folder)
+        except (OSError, ValueError):  # the folder was moved or deleted
+            return self._manifest
+
+    def _changed(self, bank: CaseBank, manifest: Manifest) -> CaseBank:
+        is_same_model = manifest.get("model") == self._model
+        if is_same_model and bank is self._bank:
+            self._bank = load_bank(self.folder, manifest, bank.config, self._retriever)
+            self._entries = self._bank.entries
+            return self._bank
+
+        # Edits that were made in memory are kept. Another model's cases are never taken on, but
+        # those that it has lost are dropped, unless it is no relation at all.
+        entries = read_entries(self.folder, manifest)
+        before, now, held = (set(map(_key, e)) for e in (self._entries, entries, bank.entries))
+        gone = before - now if is_same_model or before & now else set()
+        dropped = {place for place, entry in enumerate(bank.entries) if _key(entry) in gone}
+        new = now - before - held if is_same_model else set()
+        if dropped and not is_same_model and isinstance(bank.retriever, ServerRetriever):
+            bank = bank.indexed(BM25Retriever.build)  # no folder would know to delete a new index
+        if dropped or new:
+            bank = bank.edited(dropped, [entry for entry in entries if _key(entry) in new])
+        self._bank, self._entries = None, entries
+        return bank
+
+
+def _key(entry: Entry) -> Hashable:
+    return entry.dialogue.id, entry.fingerprint, len(entry.dialogue.turns)
