@@ -35,6 +35,7 @@ ENGLISH = {
     "This is Mrs van Hollowmere.": "This is Mrs [name].",
     "my name is rose hill": "my name is [name]",
     "It broke.\n\nKind regards,\n\nAmbrose Fairweather": "It broke.\n\nKind regards,\n\n[name]",
+    "Matt, what is wrong?": "[name], what is wrong?",
     "Ask Priya about it.": "Ask [name] about it.",
     "I am @night_owl88 there.": "I am @[name] there.",
     "Call me on 07.700.900.123": "Call me on [phone]",

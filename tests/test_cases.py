@@ -199,7 +199,7 @@ def test_a_trained_model_changes_back_end(cli, folder, tiny_encoder, tmp_path):
 
 def test_going_on_learns_new_words_and_keeps_the_old(cli, folder, tmp_path):
     before, data = contents(folder), write_jsonl(tmp_path / "new.jsonl", VOUCHERS)
-    cli("train", data, "--from", folder, "--output", tmp_path / "next", "--max-steps", 60)
+    cli("train", data, "--from", folder, "--output", tmp_path / "next", "--max-steps", 100)
     old, new = load_model(str(folder)), load_model(str(tmp_path / "next"))
     assert contents(folder) == before
     assert new.vocabulary.items() > old.vocabulary.items() and " vouchers" in new.vocabulary

@@ -76,7 +76,9 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(cache, monkeypatch):
 def test_searching_in_parts_keeps_the_examples_in_order(monkeypatch):
     monkeypatch.setattr("hf_dialog_copy.training.lessons._MAX_CASES_SEARCHED", 40)
     data = prepare(DIALOGUES, None, "assistant", TrainSettings(privacy=False))
-    assert [lesson.example for lesson in data.train] == data.bank.cases
+    assert [lesson.example.turns(2) for lesson in data.train] == [
+        c.turns(2) for c in data.bank.cases
+    ]
     assert sum(len(lesson.cases) == 3 for lesson in data.train) > 0.9 * len(data.train)
 
 

@@ -7,7 +7,7 @@ import pytest
 from conftest import PAST, bank_of, dialogue, replies
 
 from hf_dialog_copy.retrieval import RETRIEVERS
-from hf_dialog_copy.retrieval.storage import load_bank, save_bank
+from hf_dialog_copy.retrieval.storage import load_bank, read_manifest, save_bank
 
 SHOP = [
     dialogue("a", "hello", "how can I help", "where is my lamp", "A"),
@@ -46,10 +46,16 @@ def test_more_cases_than_the_bank_has(bank):
     assert sorted(found) == ["A", "B", "C", "D", "how can I help"]
 
 
+def saved_and_moved(bank, tmp_path):
+    folder = tmp_path / "moved"
+    save_bank(bank, tmp_path / "first", folder, model=None)
+    (tmp_path / "first").rename(folder)
+    return load_bank(folder, read_manifest(folder), bank.config)
+
+
 def test_an_empty_bank(index, tmp_path):
     bank = bank_of(index=index)
-    save_bank(bank, tmp_path)
-    bank = load_bank(tmp_path, bank.config)
+    bank = saved_and_moved(bank, tmp_path)
     assert replies(bank, "lamp") == []
     assert replies(bank.edited(added=bank_of(*SHOP).entries), "I want a refund")[0] == "B"
 
@@ -79,8 +85,7 @@ def test_a_dialogue_is_withheld_by_its_id_or_its_words(index):
 
 def test_adding_removing_saving_and_loading(bank, tmp_path):
     edited = bank.edited(dropped={1}, added=bank_of(dialogue("e", "the kettle leaks", "E")).entries)
-    save_bank(edited, tmp_path / "first")
-    loaded = load_bank((tmp_path / "first").rename(tmp_path / "moved"), bank.config)
+    loaded = saved_and_moved(edited, tmp_path)
     assert loaded.retriever.name == bank.retriever.name
     for its_bank in (edited, loaded):
         assert replies(its_bank, "the kettle leaks")[0] == "E"

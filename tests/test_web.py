@@ -81,7 +81,7 @@ def test_a_conversation_from_start_to_end(visit, url, pipe):
     drafts = suggest(pipe.model, [user(text)]).suggestions
     expect(page.locator(".draft")).to_have_text([draft.reply for draft in drafts])
     expect(
-        page.locator(".draft").first.locator(".conversation", has_text="PL-55123")
+        page.locator(".draft").first.locator(".conversation", has_text="PL-55123").first
     ).to_be_visible()
     expect(page.locator("#conversation mark", has_text="PL-55123")).to_be_visible()
     expect(page.locator("#cases .past")).to_have_count(3)

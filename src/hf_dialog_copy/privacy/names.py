@@ -148,6 +148,7 @@ class _Line:
                 if in_list
                 else is_sure or word.is_first_name
             )
+        is_sure = is_sure or (word.is_first_name and not word.is_place)
         return is_sure and self._starts_sentence(at) and self.lower[end] in (",", "here")
 
     def _is_name(self, at: int, end: int, word: Word) -> bool:
