@@ -201,10 +201,14 @@ FORMS = [
     st.integers(1, 10),
     st.sampled_from(["customer", "agent", "both"]),
     st.sampled_from(["NFC", "NFD"]),
+    st.sampled_from(" \xa0\u202f"),
 )
-def test_a_planted_detail_leaves_no_part_behind(data, form, tickets, typist, normal_form):
+def test_a_planted_detail_leaves_no_part_behind(data, form, tickets, typist, normal_form, space):
     detail = data.draw(form[2])
-    asked, told = (unicodedata.normalize(normal_form, text.format(detail)) for text in form[:2])
+    asked, told = (
+        unicodedata.normalize(normal_form, text.format(detail).replace(" ", space))
+        for text in form[:2]
+    )
     chats = [
         [
             user(f"My {thing} broke. {asked * (typist != 'agent')}"),

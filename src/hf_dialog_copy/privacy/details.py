@@ -12,6 +12,8 @@ import regex
 from ..words import GLUE, Blank
 
 _PHONE_DIGITS = 9  # counted from the end, so without a country's code or a trunk prefix
+SPACES = " \t\xa0\u2007\u2009\u202f\u3000"  # pasted numbers often hold no-break ones
+_AS_SPACES = str.maketrans(SPACES, " " * len(SPACES))
 find_runs = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.V1).finditer
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
@@ -71,7 +73,7 @@ class Text:
                 "" if word == GLUE else word.removeprefix(" ") if before == GLUE else word
                 for before, word in zip(["", *words], words, strict=False)
             ]
-        self.string = "".join(self._pieces)
+        self.string = "".join(self._pieces).translate(_AS_SPACES)
 
     @cached_property
     def _ends(self) -> list[int]:
@@ -82,5 +84,5 @@ class Text:
         return bisect_right(self._ends, start), bisect_left(self._ends, end) + 1
 
     def between(self, start: int, end: int) -> str:
-        """These words as they were typed."""
-        return "".join(self._pieces[max(0, start) : end]).strip()
+        """These words as they were typed, but with plain spaces."""
+        return "".join(self._pieces[max(0, start) : end]).translate(_AS_SPACES).strip()

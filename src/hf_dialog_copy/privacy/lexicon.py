@@ -30,7 +30,7 @@ _split_run_together = regex.compile(r"\.|(?<=\p{Ll})(?=\p{Lu})").split
 _split_compound = regex.compile(r"[-/]").split
 # JFK, DMs, PS5, 10am, 3rd, 7:45p, 16: too short, or too plain, to tell anybody apart.
 _is_short_form = regex.compile(
-    r"\p{Lu}{1,4}s?|\w{1,2}|(?=.*\d)\w{3}"
+    r"\p{Lu}{1,4}s?|(?!\p{Hangul})\w{1,2}|(?=.*\d)\w{3}"
     r"|\d[\d.,: ]*(?:\p{Ll}{0,6}|\p{Lu}{1,3})|\p{Ll}(?:\.\p{Ll})+"
 ).fullmatch
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import regex
 
 from ..words import GLUE, Blank, is_unspaced, split_words
-from .details import Cue, Detail, Kind, Text
+from .details import SPACES, Cue, Detail, Kind, Text
 from .languages import listed
 from .lexicon import Lexicon, Word
 
@@ -14,6 +14,7 @@ _MAX_NAME_WORDS = 4
 _SENTENCE_ENDS = {"", ".", "!", "?", "\n", "…", '"', "“", "¿", "¡", ":", "(", ")"}
 _GAPS = {",", ".", "!", ":", "-", "–", "—", "\n", "(", '"'}  # between a cue and its name
 _ADDRESSING = {",", "-", "–", "—", "\n", "~", "*", "/"}  # "Sorry about that, X." or a signature
+_SKIPPED = {GLUE, *SPACES}
 _SIGNING = "^"
 _BEFORE_INITIALS = {_SIGNING, "*", "/", "-"}
 _is_spaced_word = regex.compile(r" [\p{L}\p{N}]").match
@@ -68,9 +69,7 @@ class _Line:
 
     def __init__(self, text: Text, finder: NameFinder) -> None:
         self.text, self.look_up, self.things = text, finder.lexicon.look_up, finder.things
-        self.places = [
-            n for n, word in enumerate(text.words) if word not in (GLUE, " ", "\t", "\xa0")
-        ]
+        self.places = [n for n, word in enumerate(text.words) if word not in _SKIPPED]
         words = [text.words[place] for place in self.places]
         # The empty strings stand after the end and, at negative positions, before the start.
         self.typed = [*(word.lstrip(" ") for word in words), "", "", ""]
