@@ -31,6 +31,7 @@ class Budget(TrainerCallback):
         self.progress = 0.0
         self._last_saved = 0.0
         self._validation_seconds = 0.0
+        self._bar: Any = None
 
     def learning_rate_factor(self, step: int) -> float:
         return rise_and_fall(self.progress, (step + 1) / self.max_steps)
@@ -79,7 +80,8 @@ class Budget(TrainerCallback):
             say(f"Step {state.global_step}: validation {losses} on {count:,} examples")
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
-        self._bar.close()
+        if self._bar is not None:
+            self._bar.close()
 
 
 def _losses(logs: dict[str, float]) -> str:

@@ -108,7 +108,10 @@ class DialogTrainer(Trainer):
         latest = self.checkpoints.latest()
         if latest:
             self.budget.seconds, self.budget.progress = self.checkpoints.clock(latest)
-        self.train(resume_from_checkpoint=str(latest) if latest else None)
+        try:
+            self.train(resume_from_checkpoint=str(latest) if latest else None)
+        finally:
+            self.budget.on_train_end()  # or its bar is drawn again, below the error
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.recipe.muon:
