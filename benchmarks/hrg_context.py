@@ -11,9 +11,9 @@ import torch
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import examples_of
 from hf_dialog_copy.evaluation import EmbeddingSimilarity, vectors_for
-from hf_dialog_copy.generation import as_chat
+from hf_dialog_copy.inputs import as_chat
 from hf_dialog_copy.modeling import load_model
-from hf_dialog_copy.training.examples import Collator, Lesson
+from hf_dialog_copy.training.examples import TrainingExample, collator_for
 
 BATCH = 256
 
@@ -36,9 +36,12 @@ def main(folder: str, data: str) -> None:
         )
         print(f"{name} contexts:", {metric: round(value, 2) for metric, value in scores.items()})
 
-    collate, lessons = Collator(model.vocabulary, config), [Lesson(e, (), []) for e in examples]
-    kl = sum(model(**collate(lessons[b])).terms["kl"] * len(lessons[b]) for b in batches)
-    print(f"KL of z: {kl / len(lessons):.2f} nats a reply")
+    collate, items = (
+        collator_for(model.vocabulary, config),
+        [TrainingExample(e, (), []) for e in examples],
+    )
+    kl = sum(model(**collate(items[b])).terms["kl"] * len(items[b]) for b in batches)
+    print(f"KL of z: {kl / len(items):.2f} nats a reply")
 
 
 if __name__ == "__main__":

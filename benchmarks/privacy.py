@@ -16,7 +16,7 @@ from hf_dialog_copy import Dialogue, suggest
 from hf_dialog_copy.configuration import DialogConfig
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import examples_of
-from hf_dialog_copy.generation import as_chat
+from hf_dialog_copy.inputs import as_chat
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval import stored_id
 from hf_dialog_copy.retrieval.ingest import ingest

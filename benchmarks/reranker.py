@@ -9,7 +9,7 @@ import time
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import examples_of
 from hf_dialog_copy.evaluation import score
-from hf_dialog_copy.generation import as_chat
+from hf_dialog_copy.inputs import as_chat
 from hf_dialog_copy.modeling import load_model
 
 

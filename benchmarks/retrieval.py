@@ -42,10 +42,10 @@ def blended_faiss(contexts: Sequence[Context]) -> FaissRetriever:
     started = time.monotonic()
     small = FaissRetriever.build(contexts[:100_000:50])
     print(f"encoding: {1000 * (time.monotonic() - started) / ENCODED:.1f} ms a case")
-    real, dice = small.index.reconstruct_n(0, ENCODED), np.random.default_rng(0)
-    vectors = real[dice.integers(ENCODED, size=len(contexts))]
+    real, rng = small.index.reconstruct_n(0, ENCODED), np.random.default_rng(0)
+    vectors = real[rng.integers(ENCODED, size=len(contexts))]
     for part in np.array_split(vectors, 100):
-        part += 0.5 * real[dice.integers(ENCODED, size=len(part))]
+        part += 0.5 * real[rng.integers(ENCODED, size=len(part))]
         part /= np.linalg.norm(part, axis=1, keepdims=True)
     started = time.monotonic()
     index = index_of(vectors)

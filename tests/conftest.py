@@ -18,10 +18,11 @@ from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.retrieval import Entry, fingerprint
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.tokenization import END_ID, build_tokenizer
+from hf_dialog_copy.text import build_tokenizer
+from hf_dialog_copy.text.tokenizer import END_ID
+from hf_dialog_copy.text.words import GLUE, split_words
 from hf_dialog_copy.training import TrainSettings, train
-from hf_dialog_copy.training.examples import Collator, Lesson
-from hf_dialog_copy.words import GLUE, split_words
+from hf_dialog_copy.training.examples import TrainingExample, collator_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -119,8 +120,11 @@ def _briefly_taught(kind):
         ("Where is my order?", "你好", "ЖЖ-7 ЖЖ-7 👩 👩 Ωmega", "Where is my order, thanks?"),
         ("", "thanks, thanks. It is my order"),
     ]
-    lessons = [Lesson(Example(dialogue("", *texts), len(texts) - 1), (), []) for texts in exchanges]
-    batch = Collator(model.vocabulary, model.config)(lessons)
+    items = [
+        TrainingExample(Example(dialogue("", *texts), len(texts) - 1), (), [])
+        for texts in exchanges
+    ]
+    batch = collator_for(model.vocabulary, model.config)(items)
     optimizer = torch.optim.Adam(model.parameters(), 0.01, fused=True)
     for _ in range(60):
         optimizer.zero_grad()
@@ -232,15 +236,15 @@ def trained_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def hrg_folder(tmp_path_factory):
     """An HRG trained on chats in which any turn can be answered with any act, in three ways."""
-    dice = random.Random(0)
+    rng = random.Random(0)
     chats = []
     for number in range(400):
-        item, usual = dice.choice([("lamp", "inform"), ("kettle", "question")])
-        act = dice.choice([usual, usual, *WORDINGS])
-        reply = assistant(dice.choice(WORDINGS[act]).format(item)) | {"act": act}
+        item, usual = rng.choice([("lamp", "inform"), ("kettle", "question")])
+        act = rng.choice([usual, usual, *WORDINGS])
+        reply = assistant(rng.choice(WORDINGS[act]).format(item)) | {"act": act}
         chats.append([user(f"About my {item}, order QX-{number}"), reply])
     folder = tmp_path_factory.mktemp("hrg")
-    settings = TrainSettings(model="hrg", max_steps=80)
+    settings = TrainSettings(model="hrg", max_steps=200)
     train([*chats, *PLANTED], folder, validation=chats[:20], settings=settings)
     return folder
 

@@ -41,8 +41,8 @@ def test_cases_are_varied_and_not_near_twins():
 
 @pytest.mark.parametrize("cases_searched", [100_000, 60])
 def test_no_example_gets_a_case_from_its_own_dialogue_or_a_copy(monkeypatch, cases_searched):
-    monkeypatch.setattr("hf_dialog_copy.training.lessons._MAX_CASES_SEARCHED", cases_searched)
-    monkeypatch.setattr("hf_dialog_copy.training.lessons.remembered", lambda _, work: work())
+    monkeypatch.setattr("hf_dialog_copy.training.similar_cases._MAX_CASES_SEARCHED", cases_searched)
+    monkeypatch.setattr("hf_dialog_copy.training.similar_cases.cached", lambda _, work: work())
     originals = read_corpus(sample_chats(30)).dialogues
     copies = [d._replace(id=f"{d.id}/copy") for d in originals]
     starts = [Dialogue(f"{d.id}/start", d.turns[:4]) for d in originals]
@@ -54,10 +54,10 @@ def test_no_example_gets_a_case_from_its_own_dialogue_or_a_copy(monkeypatch, cas
         return example.dialogue.id.split("/")[0]
 
     assert len(data.train) + len(data.validation) == 30 * (3 + 3 + 2)
-    assert sum(len(lesson.cases) for lesson in data.train) > 2 * len(data.train)
-    for lesson in data.train:
-        assert source(lesson.example) not in map(source, lesson.cases)
-    held_out = {source(lesson.example) for lesson in data.validation}
+    assert sum(len(training_example.cases) for training_example in data.train) > 2 * len(data.train)
+    for training_example in data.train:
+        assert source(training_example.example) not in map(source, training_example.cases)
+    held_out = {source(training_example.example) for training_example in data.validation}
     assert held_out and held_out.isdisjoint(map(source, data.bank.cases))
 
 
@@ -84,7 +84,6 @@ def test_other_languages_are_told_from_english(language, english):
     ("name", "module", "extra"),
     [
         ("faiss", "faiss", "faiss-cpu"),
-        ("faiss", "sentence_transformers", "faiss-cpu"),
         ("elasticsearch", "elasticsearch", "elasticsearch"),
         ("opensearch", "opensearchpy", "opensearch"),
     ],

@@ -7,14 +7,12 @@ import torch
 from conftest import assistant, bank_of, tiny_model, user
 
 from hf_dialog_copy import Dialogue, Example, InputError, Turn
-from hf_dialog_copy.batching import IGNORED, encode_row
+from hf_dialog_copy.inputs import Prompt
+from hf_dialog_copy.inputs.batching import IGNORE_INDEX
 from hf_dialog_copy.modeling import MODELS, load_model
-from hf_dialog_copy.tokenization import build_tokenizer
+from hf_dialog_copy.text import build_tokenizer
 from hf_dialog_copy.training import PRESETS, TrainSettings
-from hf_dialog_copy.training.continuing import grown
-from hf_dialog_copy.training.examples import Collator, Lesson
-from hf_dialog_copy.training.initial_acts import start_acts
-from hf_dialog_copy.training.prepare import Prepared
+from hf_dialog_copy.training.examples import TrainingExample, collator_for
 
 EXCHANGES = [
     ("Where is my order?", "It has shipped.", "inform"),
@@ -25,8 +23,8 @@ DIALOGUES = [Dialogue(q, [Turn("user", q), Turn("assistant", a, act)]) for q, a,
 
 
 def batch_for(model, dialogues=DIALOGUES):
-    lessons = [Lesson(Example(dialogue, 1), (), []) for dialogue in dialogues]
-    return Collator(model.vocabulary, model.config)(lessons)
+    items = [TrainingExample(Example(dialogue, 1), (), []) for dialogue in dialogues]
+    return collator_for(model.vocabulary, model.config)(items)
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -47,16 +45,17 @@ def test_a_model_learns_three_replies_with_every_parameter(kind):
 def test_the_loss_is_that_of_the_words_as_generation_scores_them(kind):
     model = tiny_model(kind)
     batch = batch_for(model, DIALOGUES * 9)
-    rows = [encode_row(d.turns[:1], [], model.vocabulary, model.config) for d in DIALOGUES * 9]
+    acts = [d.turns[1].act for d in DIALOGUES * 9] if model.config.acts else None
+    prompts = model.encode_prompts([Prompt(d.turns[:1]) for d in DIALOGUES * 9], [], acts)
     with torch.no_grad():
-        state, steps = model.start(rows, batch.get("acts"), None), []
+        state, steps = model.start(prompts)[1], []
         for column in batch["input_ids"].T:
             output = model(column[:, None], cache=state)
             state, steps = output.cache, [*steps, output.logits]
     logits, labels = torch.cat(steps, 1).flatten(0, 1), batch["labels"].flatten()
     output = model(**batch)
     loss = output.terms["reconstruction"] if output.terms else output.loss
-    expected = torch.nn.functional.nll_loss(logits, labels, ignore_index=IGNORED)
+    expected = torch.nn.functional.nll_loss(logits, labels, ignore_index=IGNORE_INDEX)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-4)
 
 
@@ -72,7 +71,7 @@ def test_a_flat_model_drops_the_earliest_turns_that_do_not_fit():
     model = tiny_model("pgn", max_context_words=6)
     turns = [Turn("user", "my order"), Turn("assistant", "It has"), Turn("user", "thanks")]
     for context, kept in ((turns, [3, 2]), ([Turn("user", "my " * 8 + "order")], [10])):
-        row = encode_row(context, [], model.vocabulary, model.config)
+        [row] = model.encode_prompts([Prompt(context)])
         assert [len(turn.ids) for turn in row.context] == kept
 
 
@@ -112,7 +111,7 @@ def test_hae_starts_acts_alike_by_their_neighbours_or_their_words(start, alike):
         for a, b in pairs
     ]
     model.case_bank = bank_of(*dialogues)
-    start_acts(model)
+    model.init_from_cases()
     rows = torch.nn.functional.normalize(model.act_embedding.weight)
     nearest = (rows @ rows.T - 2 * torch.eye(4))[model.config.acts.index(alike[0])].argmax()
     assert model.config.acts[nearest] == alike[1]
@@ -166,5 +165,5 @@ def test_a_model_can_take_new_words(kind):
     base = tiny_model(kind)
     tokenizer = build_tokenizer([*sorted(base.vocabulary, key=base.vocabulary.get), " kettle"])
     config = replace(base.config, vocab_size=len(tokenizer))
-    model = grown(base, Prepared(config, tokenizer, base.case_bank, [], [], []))
+    model = base.with_vocabulary(tokenizer, bank_of(config=config))
     assert model(**batch_for(model)).loss.isfinite()

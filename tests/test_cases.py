@@ -222,8 +222,8 @@ def test_going_on_does_not_replay_what_it_validates_on(open_folder):
     add_cases(model, VOUCHERS)
     settings = TrainSettings(start_from=str(open_folder), privacy=False)
     data = prepare_from(model, dialogues, None, "assistant", settings)
-    [held_out] = (lesson.example.dialogue.id for lesson in data.validation)
-    taught = {lesson.example.dialogue.id for lesson in data.train}
+    [held_out] = (training_example.example.dialogue.id for training_example in data.validation)
+    taught = {training_example.example.dialogue.id for training_example in data.train}
     assert taught == {dialogue.id for dialogue in data.bank.dialogues} - {held_out}
     assert len(data.bank.dialogues) == 2 + len(VOUCHERS)
 

@@ -7,36 +7,36 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import CCNConfig, CCNModel, Dialogue, Example, Turn
-from hf_dialog_copy.modeling.attention import CopyAttention, Memory, Reading, copy_cues
-from hf_dialog_copy.modeling.cross_copy import CrossCopy
-from hf_dialog_copy.modeling.generator import RARER
-from hf_dialog_copy.modeling.ragged import RaggedBiLSTM
+from hf_dialog_copy.modeling.copy.attention import AttentionOutput, CopyAttention, Memory, copy_cues
+from hf_dialog_copy.modeling.copy.gates import CrossCopy
+from hf_dialog_copy.modeling.layers.generator import TAIL_ID
+from hf_dialog_copy.modeling.layers.ragged import RaggedBiLSTM
 from hf_dialog_copy.training import PRESETS
-from hf_dialog_copy.training.examples import Collator, Lesson
+from hf_dialog_copy.training.examples import TrainingExample, collator_for
 from hf_dialog_copy.training.muon import orthogonalised
 
 CASES = [Example(dialogue, 1) for dialogue in PAST]
 
 
-def lesson(*texts, cases=CASES):
+def training_example(*texts, cases=CASES):
     turns = [Turn(("assistant", "user")[(len(texts) - i + 1) % 2], t) for i, t in enumerate(texts)]
-    return Lesson(Example(Dialogue("x", turns), len(turns) - 1), (), cases)
+    return TrainingExample(Example(Dialogue("x", turns), len(turns) - 1), (), cases)
 
 
-LESSONS = [
-    lesson("Where is QX-1?", "QX-1 has shipped Zürich"),
-    lesson("thanks", "It has", "", "thanks.", cases=[]),
-    lesson("", "", cases=CASES[:1]),
+EXAMPLES = [
+    training_example("Where is QX-1?", "QX-1 has shipped Zürich"),
+    training_example("thanks", "It has", "", "thanks.", cases=[]),
+    training_example("", "", cases=CASES[:1]),
 ]
 
 
-def batch_for(model, lessons=LESSONS):
-    return Collator(model.vocabulary, model.config)(lessons)
+def batch_for(model, items=EXAMPLES):
+    return collator_for(model.vocabulary, model.config)(items)
 
 
 def reading(ids, attention):
     nothing = torch.zeros(1, 1)
-    return Reading(torch.tensor([ids]), torch.tensor([attention]).log(), nothing, nothing)
+    return AttentionOutput(torch.tensor([ids]), torch.tensor([attention]).log(), nothing, nothing)
 
 
 GENERATED = torch.tensor([[0.0, 0.5, 0.3, 0.2, 0.0, 0.0]]).log()
@@ -70,7 +70,7 @@ def test_without_a_case_beta_is_zero():
 
 @pytest.mark.parametrize("copy_only", [False, True])
 def test_the_generator_learns_nothing_from_a_copy_only_word(model, copy_only):
-    batch = batch_for(model, [lesson("my order", "my order")])
+    batch = batch_for(model, [training_example("my order", "my order")])
     model(**batch | {"copy_only": torch.full_like(batch["copy_only"], copy_only)}).loss.backward()
     assert model.generator.bias.grad.any() != copy_only
 
@@ -105,9 +105,12 @@ def test_copy_cues_mark_what_follows_and_what_repeats():
 )
 def test_distributions_sum_to_one_and_give_the_loss(options):
     model = tiny_model(**options)
-    batch = batch_for(model, [x._replace(cases=x.cases[: model.config.num_cases]) for x in LESSONS])
+    batch = batch_for(
+        model, [x._replace(cases=x.cases[: model.config.num_cases]) for x in EXAMPLES]
+    )
     labels = batch.pop("labels")
-    log_probs = model(**batch).logits
+    state = model.encode(batch["context"], batch["cases"])
+    log_probs = model.step(batch["input_ids"], state)[0]
     assert torch.allclose(log_probs.exp().sum(-1), torch.tensor(1.0), atol=1e-5)
     expected = torch.nn.functional.nll_loss(log_probs.flatten(0, 1), labels.flatten())
     assert model(**batch, labels=labels).loss.item() == pytest.approx(expected.item(), abs=1e-5)
@@ -122,7 +125,7 @@ def test_loss_and_gradients_stay_finite(alpha, beta, with_cases, autocast):
     with torch.no_grad():
         model.cross_copy.alpha.bias.fill_(alpha)
         model.cross_copy.beta.bias.fill_(beta)
-    batch = batch_for(model, LESSONS if with_cases else [x._replace(cases=[]) for x in LESSONS])
+    batch = batch_for(model, EXAMPLES if with_cases else [x._replace(cases=[]) for x in EXAMPLES])
     with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
         loss = model(**batch).loss
     loss.backward()
@@ -139,11 +142,11 @@ def test_l2_is_added_to_the_training_loss():
 
 
 def test_a_large_batch_has_the_loss_of_its_examples(model):
-    lessons = [lesson("my order " * (1 + n % 7), "It has " * (n % 4)) for n in range(60)]
-    words = [(batch_for(model, [x])["labels"] >= 0).sum() for x in lessons]
-    losses = [model(**batch_for(model, [x])).loss for x in lessons]
+    items = [training_example("my order " * (1 + n % 7), "It has " * (n % 4)) for n in range(60)]
+    words = [(batch_for(model, [x])["labels"] >= 0).sum() for x in items]
+    losses = [model(**batch_for(model, [x])).loss for x in items]
     expected = sum(count * loss for count, loss in zip(words, losses, strict=True)) / sum(words)
-    assert model(**batch_for(model, lessons)).loss.item() == pytest.approx(expected.item(), 1e-5)
+    assert model(**batch_for(model, items)).loss.item() == pytest.approx(expected.item(), 1e-5)
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=50))
@@ -181,9 +184,9 @@ def test_skipping_the_rarer_words_never_changes_the_likeliest(seed):
     torch.manual_seed(seed)
     with torch.no_grad():
         model.generator.bias.normal_(std=2)
-        model.generator.bias[RARER] += 2
+        model.generator.bias[TAIL_ID] += 2
         for gate in (model.cross_copy.alpha, model.cross_copy.beta):
             gate.bias.normal_(std=2)
-        batch = batch_for(model, LESSONS[:1])
+        batch = batch_for(model, EXAMPLES[:1])
         ids, state = batch["input_ids"][:, :1], model.encode(batch["context"], batch["cases"])
-        assert model.likeliest(ids, state)[0] == model(ids, cache=state).logits.argmax(-1)
+        assert model.greedy_step(ids, state)[0] == model(ids, cache=state).logits.argmax(-1)

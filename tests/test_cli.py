@@ -53,8 +53,8 @@ def test_evaluate_writes_every_example_and_beats_the_baseline(
     assert [line["reference"] for line in lines(output.read_text(encoding="utf-8"))] == references
     assert result["bleu"] > result["baseline"]["bleu"] > 10
     if YARDSTICK.exists():
-        yardstick = json.loads(subprocess.check_output([sys.executable, YARDSTICK, output]))
-        assert yardstick.items() <= result.items()
+        scorer = json.loads(subprocess.check_output([sys.executable, YARDSTICK, output]))
+        assert scorer.items() <= result.items()
 
 
 def test_evaluating_on_training_data_gives_no_example_its_own_reply(cli, tmp_path):

@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, pipeline
 from hf_dialog_copy import InputError
 from hf_dialog_copy.modeling import MODELS, load_model
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.tokenization import build_tokenizer
+from hf_dialog_copy.text import build_tokenizer
 
 PRELUDE = """
 import itertools, os, resource, shutil, signal, sys

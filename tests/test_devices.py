@@ -7,9 +7,9 @@ from transformers import AutoModel
 from transformers.integrations.accelerate import get_balanced_memory, infer_auto_device_map
 
 from hf_dialog_copy.cases import use_retriever
-from hf_dialog_copy.devices import default_device
 from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.retrieval import Reranker
+from hf_dialog_copy.utils.devices import default_device
 
 
 @pytest.mark.parametrize("kind", MODELS)

@@ -7,9 +7,9 @@ from torch.utils._pytree import tree_map_only
 from transformers import TextIteratorStreamer, pipeline
 
 from hf_dialog_copy import Turn
-from hf_dialog_copy.batching import IGNORED, encode_row
+from hf_dialog_copy.inputs import Prompt
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.tokenization import SAYS_ID, spell
+from hf_dialog_copy.text.tokenizer import SAYS_ID, spell
 
 CHATS = [
     [user("QX-1 QX-1 QX-1 QX-1")],
@@ -91,14 +91,14 @@ def test_stepwise_scores_equal_teacher_forced_ones(any_model, decoding):
     )
     new_ids = output.sequences[0, -len(output.scores) :].tolist()
 
-    row = encode_row(turns, [], model.vocabulary, model.config)
+    [row] = model.encode_prompts([Prompt(turns)], cases=[])
     spelled = spell(" QX-1")
     words = [
         row.vocabulary.unknown[" QX-1"] if token == spelled[0] else token
         for token in new_ids
         if token not in spelled[1:]
     ]
-    start = model.start([row], torch.tensor([IGNORED]), dice=None)
+    start = model.start([row])[1]
     logits = model(torch.tensor([[SAYS_ID, *words[:-1]]]), cache=start).logits[0]
     forced = logits[range(len(words)), words]
     assert len(words) > 1
@@ -133,9 +133,8 @@ def test_a_step_never_waits_for_the_device(any_model):
     """Tensors on the meta device have no values, so a step that read one would fail."""
     if (model := any_model).config.model_type == "transformer":
         pytest.skip("BART reads its masks")
-    state = model.begin(
-        [encode_row([Turn("user", "QX-1")], [], model.vocabulary, model.config)], [None]
-    )
+    with torch.no_grad():
+        _, state = model.start(model.encode_prompts([Prompt([Turn("user", "QX-1")])], cases=[]))
     for name, value in vars(state).items():
         setattr(state, name, tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), value))
     with torch.no_grad():

@@ -9,28 +9,33 @@ from hypothesis import strategies as st
 from transformers import pipeline
 
 from hf_dialog_copy import Dialogue, Example, HRGConfig, HRGModel, InputError, Turn
-from hf_dialog_copy.modeling.expression import ActClassifier, Gaussian, act_divergence, act_logits
-from hf_dialog_copy.privacy import Span
+from hf_dialog_copy.modeling.hrg.expression import (
+    ActClassifier,
+    Gaussian,
+    act_divergence,
+    act_logits,
+)
+from hf_dialog_copy.text import Span
 from hf_dialog_copy.training import PRESETS
-from hf_dialog_copy.training.examples import Collator, Lesson
+from hf_dialog_copy.training.examples import TrainingExample, collator_for
 
 LAMP, KETTLE = ([user(f"About my {item}, order ZD-7")] for item in ("lamp", "kettle"))
 
 
-def lesson(context, reply, act, private=()):
+def training_example(context, reply, act, private=()):
     turns = [Turn("user", context), Turn("assistant", reply, act)]
-    return Lesson(Example(Dialogue("", turns), 1), private, [])
+    return TrainingExample(Example(Dialogue("", turns), 1), private, [])
 
 
-LESSONS = [
-    lesson("Where is QX-1?", "It has", "inform"),
-    lesson("", "Where is my order QX-1? thanks", "question"),
-    lesson("thanks", "", None),
+EXAMPLES = [
+    training_example("Where is QX-1?", "It has", "inform"),
+    training_example("", "Where is my order QX-1? thanks", "question"),
+    training_example("thanks", "", None),
 ]
 
 
-def batch_for(model, lessons=LESSONS):
-    return Collator(model.vocabulary, model.config)(lessons)
+def batch_for(model, items=EXAMPLES):
+    return collator_for(model.vocabulary, model.config)(items)
 
 
 def wordings(act, item):
@@ -103,11 +108,11 @@ def test_a_batch_has_the_loss_of_its_examples():
     with torch.no_grad():
         model.recognition.linear.bias[10:] = -1e4  # so that z is its mean
 
-    def total(lessons):
-        batch = batch_for(model, lessons)
+    def total(items):
+        batch = batch_for(model, items)
         return model(**batch).loss.item() * (batch["labels"] >= 0).sum().item()
 
-    assert total(LESSONS) == pytest.approx(sum(total([x]) for x in LESSONS), rel=1e-5)
+    assert total(EXAMPLES) == pytest.approx(sum(total([x]) for x in EXAMPLES), rel=1e-5)
 
 
 def test_the_loss_scores_words_as_generation_does():
@@ -116,7 +121,7 @@ def test_the_loss_scores_words_as_generation_does():
         for network in (model.recognition, model.prior):
             network.linear.weight.zero_()
             network.linear.bias[10:] = -1e4
-    batch = batch_for(model, LESSONS[:2])
+    batch = batch_for(model, EXAMPLES[:2])
     logits = model.act_classifier(
         model.cnn(model.embed(batch["input_ids"]), batch["input_ids"] > 0)
     )
@@ -144,7 +149,9 @@ def test_the_kl_weight_rises_with_the_step():
 
 def test_a_private_word_is_taught_as_a_blank_even_if_the_context_holds_it():
     model = tiny_model("hrg")
-    batch = batch_for(model, [lesson("my order", "order", "inform", [Span(0, 1, " [name]")])])
+    batch = batch_for(
+        model, [training_example("my order", "order", "inform", [Span(0, 1, " [name]")])]
+    )
     assert model.tokenizer.decode(batch["labels"][0]) == "[name]<|end|>"
 
 

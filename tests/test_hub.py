@@ -100,6 +100,16 @@ results.append(seen(piped.model))
     assert hub.requests == before
 
 
+def test_a_subfolder_loads_with_remote_code_and_no_import(hub, pushed, tmp_path):
+    script = """
+from transformers import AutoModel
+model = AutoModel.from_pretrained("team/nested", subfolder="small", trust_remote_code=True)
+print(len(model.case_bank))
+"""
+    settings = {"HF_ENDPOINT": hub.url, "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
+    assert int(python("-c", script, HF_HOME=str(tmp_path), **settings).stdout) == pushed["whole"][0]
+
+
 def test_a_public_repository_gets_the_cases_only_when_told(hub, run, trained_folder, tmp_path):
     refusals = run(f"""
 pipe = pipeline("text-generation", model={str(trained_folder)!r})

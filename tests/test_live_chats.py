@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hf_dialog_copy import suggest
 from hf_dialog_copy.cases import search_cases
 from hf_dialog_copy.dataset_scripts import read_corpus
-from hf_dialog_copy.generation import read_chat
-from hf_dialog_copy.generation.prompt import read_prompt
-from hf_dialog_copy.words import plain_text, typed_offsets
+from hf_dialog_copy.inputs import read_chat
+from hf_dialog_copy.inputs.template import read_prompt
+from hf_dialog_copy.text.cleaning import plain_text, typed_offsets
 
 MODEL = tiny_model()
 TEXTS = st.lists(

@@ -74,12 +74,14 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(cache, monkeypatch):
 
 
 def test_searching_in_parts_keeps_the_examples_in_order(monkeypatch):
-    monkeypatch.setattr("hf_dialog_copy.training.lessons._MAX_CASES_SEARCHED", 40)
+    monkeypatch.setattr("hf_dialog_copy.training.similar_cases._MAX_CASES_SEARCHED", 40)
     data = prepare(DIALOGUES, None, "assistant", TrainSettings(privacy=False))
-    assert [lesson.example.turns(2) for lesson in data.train] == [
+    assert [training_example.example.turns(2) for training_example in data.train] == [
         c.turns(2) for c in data.bank.cases
     ]
-    assert sum(len(lesson.cases) == 3 for lesson in data.train) > 0.9 * len(data.train)
+    assert sum(len(training_example.cases) == 3 for training_example in data.train) > 0.9 * len(
+        data.train
+    )
 
 
 def test_the_scores_are_those_of_bm25s():
@@ -96,7 +98,7 @@ def test_the_scores_are_those_of_bm25s():
 
 @given(st.integers(0, 999), st.integers(1, 400), st.integers(1, 9))
 def test_the_best_are_those_of_a_full_sort(seed, width, count):
-    dice = random.Random(seed)
-    scores = np.array([[dice.randrange(top) for _ in range(width)] for top in (1, 3, 99)], "f")
+    rng = random.Random(seed)
+    scores = np.array([[rng.randrange(top) for _ in range(width)] for top in (1, 3, 99)], "f")
     expected = [[n for n in np.argsort(-row, kind="stable")[:count] if row[n]] for row in scores]
     assert bm25._best(scores, count) == expected

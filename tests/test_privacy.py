@@ -15,10 +15,10 @@ from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.privacy import Policy, check_draft
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.text.words import join_words, split_words
 from hf_dialog_copy.training import TrainSettings, train
-from hf_dialog_copy.training.examples import Collator
+from hf_dialog_copy.training.examples import collator_for
 from hf_dialog_copy.training.prepare import prepare
-from hf_dialog_copy.words import join_words, split_words
 
 ALL_SECRETS = [*SECRETS["en"], "Zebulon", "Quarrington", *SECRETS["zh"]]
 SHOP = [*sample_chats(120), *sample_chats(120, seed=1, language="zh")]
@@ -116,7 +116,7 @@ def test_the_generator_is_never_taught_a_private_word():
     chat = [user("我叫王建国，台灯坏了。"), assistant("很抱歉，王建国，快递员是李明天。")]
     common = [[user(f"hi {n}"), assistant("大王，建设，中国")] for n in range(6)]
     data = prepare(read_corpus([chat, *SHOP, *common]).dialogues, [], "assistant", TrainSettings())
-    batch = Collator(data.tokenizer.get_vocab(), data.config)(data.train[:1])
+    batch = collator_for(data.tokenizer.get_vocab(), data.config)(data.train[:1])
     labels, copy_only = batch["labels"][0], batch["copy_only"][0]
     assert data.tokenizer.decode(labels[copy_only]) == "王建国"
     assert (

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import InputError, suggest
-from hf_dialog_copy.likeness import overlaps
-from hf_dialog_copy.reading import spans_read, words_read
+from hf_dialog_copy.inputs.truncation import spans_read, words_read
 from hf_dialog_copy.suggestions import Place
 from hf_dialog_copy.suggestions.drafts import _choose
-from hf_dialog_copy.words import GLUE, split_words
+from hf_dialog_copy.text.similarity import overlaps
+from hf_dialog_copy.text.words import GLUE, split_words
 
 TURNS = ["Where is my lamp?", "Sorry about the wait. What is your order number?", "It's PL-55123."]
 CHAT = [user(TURNS[0]), assistant(TURNS[1]), user(TURNS[2])]

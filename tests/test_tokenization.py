@@ -6,10 +6,11 @@ from jinja2 import TemplateError
 
 from hf_dialog_copy import InputError, Turn
 from hf_dialog_copy.dialogue import MAX_MESSAGE_CHARACTERS
-from hf_dialog_copy.generation.prompt import Prompt, read_prompt
-from hf_dialog_copy.generation.spelling import SpelledReply, spelled_ids
-from hf_dialog_copy.tokenization import MARKERS, ExtendedVocabulary
-from hf_dialog_copy.words import GLUE, join_words, plain_text, split_words
+from hf_dialog_copy.inputs.chats import Prompt
+from hf_dialog_copy.inputs.template import read_prompt
+from hf_dialog_copy.text.cleaning import plain_text
+from hf_dialog_copy.text.tokenizer import MARKERS
+from hf_dialog_copy.text.words import GLUE, join_words, split_words
 
 MODEL = tiny_model(roles=["judge", "counsel", "witness"], privacy=False)
 TOKENIZER = MODEL.tokenizer
@@ -35,9 +36,11 @@ def test_any_text_survives_the_tokenizer_and_the_word_splitter(text):
 
 @given(texts)
 def test_a_models_words_decode_to_the_text_they_came_from(text):
-    extended = ExtendedVocabulary(MODEL.vocabulary)
-    reply = SpelledReply.of(extended.encode(split_words(text)), extended, Prompt([]), MODEL)
-    assert TOKENIZER.decode(spelled_ids([reply])[0], skip_special_tokens=True) == text
+    [prompt] = MODEL.encode_prompts([Prompt([Turn("counsel", "")])])
+    reply = MODEL.read_reply(prompt, prompt.vocabulary.encode(split_words(text)))
+    ids = [token for _, spelling in reply.spelled() for token in spelling]
+    assert TOKENIZER.decode(ids, skip_special_tokens=True) == reply.text == text
+    assert "".join(reply.pieces()) == text
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.training import TrainSettings, train
 from hf_dialog_copy.training.budget import Budget
-from hf_dialog_copy.training.examples import Collator
+from hf_dialog_copy.training.examples import collator_for
 from hf_dialog_copy.training.trainer import DialogTrainer
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -69,14 +69,17 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(
 
 
 @pytest.mark.parametrize("kind", ["ccn", "hrg"])
-def test_two_ranks_reach_the_same_weights_and_count_each_example_once(tmp_path, chats_file, kind):
+def test_two_ranks_reach_the_same_weights_and_count_each_example_once(
+    tmp_path, chats_file, tiny_encoder, kind
+):
     validation = write_jsonl(tmp_path / "validation.jsonl", sample_chats(45, seed=1))
     script = tmp_path / "each_rank_saves.py"
     script.write_text(f"""
 import os, runpy, torch
 from hf_dialog_copy.training.budget import Budget
 def save(self, args, state, control, model, **kwargs):
-    torch.save(model.state_dict(), f"{tmp_path}/rank{{os.environ['RANK']}}.pt")
+    if hasattr(model, "case_bank"):  # and not the reranker
+        torch.save(model.state_dict(), f"{tmp_path}/rank{{os.environ['RANK']}}.pt")
 Budget.on_epoch_end = save  # before the best checkpoint is loaded, which would hide a difference
 runpy.run_path("{EXAMPLES}/train_{kind}.py", run_name="__main__")
 assert os.path.exists("{tmp_path}/model/config.json"), "a rank returned before the save"
@@ -90,12 +93,13 @@ assert os.path.exists("{tmp_path}/model/config.json"), "a rank returned before t
         "--max-steps",
         4,
     ]
-    log = on_two_ranks(script, *flags).stderr
+    log = on_two_ranks(script, *flags, *["--reranker", tiny_encoder] * (kind == "ccn")).stderr
 
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert first["generator.bias"].any()
     assert log.count("on 135 examples") == 3
+    assert any(tmp_path.glob("model/cases/*/reranker")) == (kind == "ccn")
     assert weights(tmp_path / "model").keys() == first.keys()
 
 
@@ -110,7 +114,7 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path, monkeypatch):
     [trainer] = trainers
     losses = [log["eval_loss"] for log in trainer.state.log_history if "eval_loss" in log]
     assert min(losses) < losses[-1]
-    batch = Collator(model.vocabulary, model.config)(trainer.validation)
+    batch = collator_for(model.vocabulary, model.config)(trainer.eval_dataset)
     assert model(**batch).loss.item() == pytest.approx(min(losses), abs=1e-5)
 
 
@@ -158,13 +162,13 @@ def test_one_conversation_gets_a_message(tmp_path, refusal):
     assert not (tmp_path / "model").exists()
 
 
-def test_any_number_of_roles_and_what_is_shortened_is_reported(tmp_path, capsys):
+def test_any_number_of_roles_and_what_is_shortened_is_reported(tmp_path, caplog):
     hearing = [
         {"role": role, "content": "word " * 150} for role in ("counsel", "witness", "judge") * 5
     ]
     chats = [[{"role": "counsel", "content": f"case {n}"}, *hearing] for n in range(5)]
     model = train(chats, tmp_path, settings=TrainSettings(max_steps=1))
     assert model.config.roles == ["judge", "counsel", "witness"]
-    log = capsys.readouterr().err
+    log = caplog.text
     for line in ("20 replies shortened", "4 contexts shortened", "60 turns shortened"):
         assert line in log

@@ -5,7 +5,7 @@ from gensim.models import KeyedVectors
 
 from hf_dialog_copy import InputError
 from hf_dialog_copy.modeling import load_model
-from hf_dialog_copy.word_vectors import read_vectors
+from hf_dialog_copy.text.vectors import read_vectors
 
 GLOVE = "order 1 0 0\nthe . . 9 9 9\nthe 0 1 0\nwhere 0 0 1\n"
 EXPECTED = {"order": [1, 0, 0], "the": [0, 1, 0], "Where": [0, 0, 1]}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hf_dialog_copy import CCNConfig
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import examples_of
-from hf_dialog_copy.generation import Chat, as_chat
+from hf_dialog_copy.inputs import Chat, as_chat
 
 
 class Exchange(NamedTuple):

@@ -8,8 +8,8 @@ import torch
 from conversations import Exchange, as_text
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, set_seed
 
-from hf_dialog_copy.precision import is_bfloat16_fast
-from hf_dialog_copy.training.budget import rise_and_fall
+from hf_dialog_copy.training.budget import warmup_and_decay
+from hf_dialog_copy.utils.precision import is_bfloat16_fast
 
 FLAN_T5 = "google/flan-t5-small"
 _LEARNING_RATE, _BATCH_SIZE = 1e-3, 16
@@ -29,7 +29,7 @@ class FineTuned:
             progress = (time.monotonic() - started) / (60 * minutes)
             if progress >= 1:
                 break
-            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rise_and_fall(progress, 0)
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * warmup_and_decay(progress, 0)
             replies = self.tokenizer([e.reply for e in batch], padding=True, return_tensors="pt")
             labels = replies.input_ids.masked_fill(replies.attention_mask == 0, -100)
             with self.precision:

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from hf_dialog_copy import CCNModel
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.training import TrainSettings
-from hf_dialog_copy.training.examples import Batches, Collator
+from hf_dialog_copy.training.examples import RunSampler, collator_for
 from hf_dialog_copy.training.muon import Muon
 from hf_dialog_copy.training.prepare import prepare
 
@@ -78,10 +78,12 @@ def training_step(data: Path, steps: int = 15) -> tuple[float, float]:
     prepared.config.dropout = 0.0  # as in the first two epochs
     model = CCNModel(prepared.config).train()
     collate, optimizer = (
-        Collator(prepared.tokenizer.get_vocab(), model.config),
+        collator_for(prepared.tokenizer.get_vocab(), model.config),
         Muon(model, 1e-3, 0),
     )
-    batches = list(Batches(prepared.train, settings.recipe.batch_size, 2 * steps, seed=0))
+    size = settings.recipe.batch_size
+    drawn = [prepared.train[n] for n in RunSampler(prepared.train, 2 * steps * size, seed=0)]
+    batches = [drawn[start : start + size] for start in range(0, len(drawn), size)]
     torch.set_flush_denormal(True)
     for half in (batches[:steps], batches[steps:]):  # the first warms up
         started = time.perf_counter()

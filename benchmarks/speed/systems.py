@@ -10,7 +10,7 @@ from fine_tuning import FLAN_T5
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 import hf_dialog_copy  # noqa: F401
-from hf_dialog_copy.generation import Chat
+from hf_dialog_copy.inputs import Chat
 
 SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

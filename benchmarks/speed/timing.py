@@ -8,7 +8,7 @@ from multiprocessing import get_context
 
 from systems import System
 
-from hf_dialog_copy.generation import Chat
+from hf_dialog_copy.inputs import Chat
 
 SINGLES, BATCH_SIZE = 20, 64
 

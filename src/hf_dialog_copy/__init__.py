@@ -2,10 +2,10 @@
 
 from .configuration import CCNConfig, HRGConfig
 from .dialogue import Dialogue, Example, Turn
-from .errors import InputError
 from .modeling import CCNModel, HRGModel
 from .retrieval import CaseBank
 from .suggestions import suggest
+from .utils.errors import InputError
 
 __version__ = "0.1.0"
 __all__ = [

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from .dataset_scripts import ReadOptions, Source, read_corpus
 from .dialogue import Example, examples_of
-from .errors import InputError
-from .generation import Chat, read_chat
+from .inputs import Chat, read_chat
 from .modeling import DialogModel, load_model
-from .modeling.commits import read_whole, staged, writing
-from .modeling.folder import CONFIG
-from .progress import say
+from .modeling.saving.commits import read_whole, staged, writing
+from .modeling.saving.folder import CONFIG
 from .retrieval import CaseBank, indexer, stored_id
 from .retrieval.ingest import earlier_copies, in_model_roles, ingest
 from .retrieval.stale_indexes import note_indexes
 from .retrieval.storage import BANK_FOLDER, read_manifest, save_bank
 from .retrieval.watcher import UPDATING
+from .utils.errors import InputError
+from .utils.progress import logger
 
 
 @contextmanager
@@ -25,7 +25,12 @@ def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Ite
     """The model in `folder`. Its bank is saved at the end, and other writers wait until then.
 
     Args:
+        folder: A model folder on this computer.
         retriever: A back end to index the cases with, in place of the saved one.
+
+    Example:
+        >>> with editing("my-model") as model:
+        ...     summary = add_cases(model, [{"question": "Any vouchers?", "answer": "Yes."}])
     """
     folder = Path(folder)
     if not (read_whole(folder, (folder / CONFIG).is_file) or (folder / "checkpoints").is_dir()):
@@ -41,12 +46,22 @@ def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Ite
 
 
 def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
-    """Blank `data` as training would, and use it from the next reply on. Returns a summary."""
+    """Blank conversations as training would, use them from the next reply on, and summarise that.
+
+    Args:
+        data: Any source that `read_corpus` takes.
+        options: The flags for reading files.
+
+    Example:
+        >>> model = load_model("my-model")
+        >>> add_cases(model, [{"question": "Any gift wrap?", "answer": "Yes."}]).split(".")[0]
+        'Added 1 dialogues'
+    """
     config, bank = model.config, model.current_bank()
     if not config.num_cases:
         raise InputError("This model reads no similar cases. Teach it with `train --from` instead.")
     corpus = read_corpus(data, options, usual_role=config.reply_role).require_examples()
-    say(corpus.summary())
+    logger.info(corpus.summary())
     dialogues = [
         in_model_roles(dialogue, corpus.reply_role, config)
         for dialogue in corpus.dialogues
@@ -75,7 +90,16 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
 
 
 def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
-    """Take out dialogues, by their own ids or those that a search shows. Returns a summary."""
+    """Take conversations out of the bank, and summarise that.
+
+    Args:
+        ids: Their own ids, or those that a search shows. If one is unknown, none is removed.
+
+    Example:
+        >>> model = load_model("my-model")
+        >>> remove_cases(model, [model.case_bank.dialogues[0].id]).split(".")[0]
+        'Removed 1 dialogues'
+    """
     bank = model.current_bank()
     known = {dialogue.id for dialogue in bank.dialogues}
     stored = {
@@ -95,13 +119,32 @@ def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
 
 
 def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> list[Example]:
-    """The cases that the model reads for its next reply in `chat`."""
+    """The cases that the model reads for its next reply.
+
+    Args:
+        chat: Messages, each with a `role` and a `content`.
+        count: By default, as many as the model reads.
+
+    Example:
+        >>> chat = [{"role": "user", "content": "Where do I send a return?"}]
+        >>> [case] = search_cases(load_model("my-model"), chat, count=1)
+        >>> "returns desk" in case.reply.content
+        True
+    """
     config, bank = model.config, model.current_bank()
     return bank.search([read_chat(chat, config)], count or config.num_cases or 3)[0]
 
 
 def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
-    """Index the same cases with another back end."""
+    """Index the same cases with another back end.
+
+    Args:
+        name: `bm25`, `faiss`, `elasticsearch` or `opensearch`.
+        encoder: A sentence-transformers model, for `faiss`.
+
+    Example:
+        >>> use_retriever(load_model("my-model"), "bm25")
+    """
     _replace_bank(model, model.current_bank().indexed(indexer(name, encoder)))
 
 
@@ -109,4 +152,4 @@ def _replace_bank(model: DialogModel, bank: CaseBank) -> None:
     with UPDATING:
         old, model.case_bank = model.case_bank, bank
     # Before any save: a kill in between then leaves no removed dialogue behind on a server.
-    old.retriever.give_way_to(bank.retriever)
+    old.retriever.delete_unless_used_by(bank.retriever)

@@ -2,14 +2,17 @@
 
 import argparse
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import transformers
 
 from .. import __version__
-from ..errors import InputError
+from ..utils.errors import InputError
+from ..utils.progress import logger
 from . import cases, compare, convert, evaluate, ratings, reply, sample, train, web
 
 _COMMANDS = {
@@ -26,10 +29,18 @@ _COMMANDS = {
 _INTERRUPTED = 130
 
 
+class _Parser(argparse.ArgumentParser):
+    """Subcommands get the same class, so `--quiet` may stand anywhere."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.add_argument(
+            "--quiet", action="store_true", default=argparse.SUPPRESS, help="show no progress"
+        )
+
+
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        prog="dialog-copy", description="Draft the next reply in a conversation."
-    )
+    parser = _Parser(prog="dialog-copy", description="Draft the next reply in a conversation.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
@@ -38,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
     args = parser.parse_args(argv)
 
+    before = logger.level, logger.propagate
+    logger.setLevel(max(logger.level, logging.WARNING if "quiet" in args else logging.INFO))
+    logger.propagate = False  # a library may have given the root logger a handler
     transformers.logging.disable_progress_bar()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: JSON Lines are UTF-8
@@ -54,3 +68,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         advice = " Run the same command with --resume to go on." * (args.command == "train")
         print(f"\nInterrupted.{advice}", file=sys.stderr)
         sys.exit(_INTERRUPTED)
+    finally:
+        logger.setLevel(before[0])
+        logger.propagate = before[1]

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..cases import add_cases, editing, remove_cases, search_cases, use_retriever
 from ..dataset_scripts import ReadOptions
-from ..generation import as_chat
+from ..inputs import as_chat
 from ..modeling import load_model
-from ..progress import say
 from ..retrieval import RETRIEVERS
 from ..training.reranking import AUTO, NONE, train_reranker
+from ..utils.progress import logger
 from .flags import add_data_arguments, add_turn_arguments, chat_in, from_flags, positive
 
 
@@ -52,14 +52,14 @@ def _add(args: Namespace) -> None:
     """Add conversations as cases."""
     with editing(args.folder) as model:
         summary = add_cases(model, args.data, from_flags(ReadOptions, args))
-    say(summary)
+    logger.info(summary)
 
 
 def _remove(args: Namespace) -> None:
     """Delete conversations from the bank."""
     with editing(args.folder) as model:
         summary = remove_cases(model, args.ids)
-    say(summary)
+    logger.info(summary)
 
 
 def _search(args: Namespace) -> None:
@@ -76,7 +76,7 @@ def _search(args: Namespace) -> None:
         lines = (f"  {m['role']}: {' '.join(m['content'].split())}" for m in case["messages"])
         print(case["id"], *lines, sep="\n")
     if not cases:
-        say("No case is like this conversation.")
+        logger.info("No case is like this conversation.")
 
 
 def _index(args: Namespace) -> None:
@@ -84,7 +84,7 @@ def _index(args: Namespace) -> None:
     with editing(args.folder, retriever="bm25") as model:  # the old one may be out of reach
         if args.retriever != "bm25" or args.encoder:
             use_retriever(model, args.retriever, args.encoder)
-    say(f"Indexed {len(model.case_bank):,} cases with {args.retriever}.")
+    logger.info(f"Indexed {len(model.case_bank):,} cases with {args.retriever}.")
 
 
 def _rerank(args: Namespace) -> None:

@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus, ReadOptions, read_corpus
 from ..dialogue import Dialogue
-from ..errors import InputError
-from ..garbage import collector_paused
 from ..privacy import Declared, privacy_report
-from ..progress import say
 from ..retrieval.ingest import ingest, model_roles
+from ..utils.errors import InputError
+from ..utils.memory import gc_disabled
+from ..utils.progress import logger
 from .flags import add_data_arguments, add_phrase_arguments, from_flags
 
 
@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
     if (args.public or args.private) and not args.blank:
         raise InputError("--public and --private say what to blank: pass --blank too.")
     corpus = read_corpus(args.data, from_flags(ReadOptions, args), args.split)
-    say(corpus.summary())
+    logger.info(corpus.summary())
     dialogues = (
         _as_stored(corpus, Declared.read(args.public, args.private))
         if args.blank
@@ -35,10 +35,10 @@ def run(args: Namespace) -> None:
         print(json.dumps(dialogue.to_dict(), ensure_ascii=False))
 
 
-@collector_paused()
+@gc_disabled()
 def _as_stored(corpus: Corpus, declared: Declared) -> list[Dialogue]:
     config = DialogConfig(roles=model_roles(corpus.dialogues, corpus.reply_role, privacy=True))
     data = ingest(corpus.dialogues, corpus.reply_role, config, declared=declared)
     assert data.policy
-    say("\n".join(privacy_report((dialogue.private for dialogue in data.new), data.policy)))
+    logger.info("\n".join(privacy_report((dialogue.private for dialogue in data.new), data.policy)))
     return [entry.dialogue for entry in data.entries]

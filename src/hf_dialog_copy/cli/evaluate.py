@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dataset_scripts import ReadOptions, read_corpus
-from ..errors import InputError
 from ..modeling import load_model
-from ..progress import say
+from ..utils.errors import InputError
+from ..utils.progress import logger
 from .flags import add_data_arguments, from_flags, positive
 
 
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
     model = load_model(args.folder)
     options, role = from_flags(ReadOptions, args), model.config.reply_role
     corpus = read_corpus(args.data, options, args.split, usual_split="test", usual_role=role)
-    say(corpus.summary())
+    logger.info(corpus.summary())
     drafts = draft_replies(model, corpus, args.samples or 1)
 
     if args.predictions:

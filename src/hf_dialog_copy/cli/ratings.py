@@ -8,7 +8,7 @@ from ..dataset_scripts import ReadOptions, read_corpus
 from ..modeling import load_model
 from ..papers import PAPERS
 from ..papers.ratings import summarise
-from ..progress import say
+from ..utils.progress import logger
 from .flags import add_data_arguments, from_flags, positive
 
 
@@ -45,7 +45,9 @@ def _export(args: Namespace) -> None:
         args.data, from_flags(ReadOptions, args), usual_split="test", usual_role=role
     )
     rows = export_sheet(models, corpus, PAPERS[args.paper], args.count, args.output)
-    say(f"Give each rater a copy of {args.output / SHEET} ({rows:,} rows). Keep {KEY} from them.")
+    logger.info(
+        f"Give each rater a copy of {args.output / SHEET} ({rows:,} rows). Keep {KEY} from them."
+    )
 
 
 def _read(args: Namespace) -> None:

@@ -4,10 +4,10 @@ import threading
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from ..errors import InputError
-from ..extras import require
 from ..modeling import load_model
-from ..progress import say
+from ..utils.errors import InputError
+from ..utils.extras import require
+from ..utils.progress import logger
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,6 +29,6 @@ def run(args: Namespace) -> None:
     except OSError as error:
         where = f"{args.host}:{args.port}" if args.port else args.host
         raise InputError(f"Cannot listen on {where}. Choose another --port or --host.") from error
-    say(f"Open {page.local_url} in a browser. Ctrl-C stops it.")
+    logger.warning(f"Open {page.local_url} in a browser. Ctrl-C stops it.")
     with suppress(KeyboardInterrupt):
         threading.Event().wait()

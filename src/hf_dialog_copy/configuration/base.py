@@ -3,8 +3,8 @@ from typing import Any, ClassVar
 from transformers import PreTrainedConfig
 
 from ..dialogue import ASSISTANT, USER
-from ..errors import InputError
-from ..tokenization import END_ID, PAD_ID
+from ..text.tokenizer import END_ID, PAD_ID
+from ..utils.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -50,8 +50,8 @@ class DialogConfig(PreTrainedConfig):
     privacy: bool = True
     training_steps: int = 0
     digest: str | None = None
-    pad_token_id: int | None = PAD_ID
-    eos_token_id: int | None = END_ID
+    pad_token_id: int = PAD_ID
+    eos_token_id: int = END_ID
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
@@ -73,3 +73,20 @@ class DialogConfig(PreTrainedConfig):
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Do nothing: a saved folder holds a stub that imports this package, not a copy of it."""
+
+
+class Seq2SeqConfig(DialogConfig):
+    """What CCN shares with the baselines that have its decoder.
+
+    Args:
+        role_size: Width of a role's vector.
+        hidden_size: Width of every state. Each direction of a Bi-LSTM has half.
+        l2_weight: Lambda in Eq. 11.
+        static_word_attention: Copy by the word attention of Eq. 2 as printed, which is the same
+            at every decoding step.
+    """
+
+    role_size: int = 16
+    hidden_size: int = 128
+    l2_weight: float = 0.0
+    static_word_attention: bool = False

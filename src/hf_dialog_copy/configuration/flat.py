@@ -2,31 +2,31 @@
 
 from typing import ClassVar
 
-from .base import DialogConfig
-from .ccn import CCNConfig
+from .base import DialogConfig, Seq2SeqConfig
 
 _CONTEXT_WORDS = 128
 
 
-class PGNConfig(CCNConfig):
-    """CCN's decoder and vertical copy, on one Bi-LSTM. Transformer settings do not apply."""
+class LSTMConfig(Seq2SeqConfig):
+    """A Bi-LSTM over the conversation, of which the decoder reads only the last states."""
 
-    model_type = "pgn"
+    model_type = "lstm"
+    copies_words: ClassVar[bool] = False
     reads_cases: ClassVar[bool] = False
-    attends: ClassVar[bool] = True
+    attends: ClassVar[bool] = False
 
     num_cases: int = 0
     max_context_words: int | None = _CONTEXT_WORDS
 
 
-class S2SAttentionConfig(PGNConfig):
+class S2SAttentionConfig(LSTMConfig):
     model_type = "s2s-attention"
-    copies_words: ClassVar[bool] = False
+    attends: ClassVar[bool] = True
 
 
-class LSTMConfig(S2SAttentionConfig):
-    model_type = "lstm"
-    attends: ClassVar[bool] = False
+class PGNConfig(S2SAttentionConfig):
+    model_type = "pgn"
+    copies_words: ClassVar[bool] = True
 
 
 class StackConfig(DialogConfig):

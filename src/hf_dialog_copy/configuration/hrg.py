@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .base import DialogConfig
 
 ACT_EMBEDDINGS = ("random", "skip-gram", "classifier")

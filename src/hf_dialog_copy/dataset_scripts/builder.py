@@ -13,7 +13,7 @@ from typing import Any
 import datasets
 
 from ..dialogue import Dialogue
-from ..errors import InputError, located
+from ..utils.errors import InputError, located
 from .cleaning import clean
 from .files import DataFile, find_files
 from .options import Notes, ReadOptions

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import regex
 
 from ..dialogue import Dialogue, Turn
-from ..errors import InputError
+from ..utils.errors import InputError
 from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions

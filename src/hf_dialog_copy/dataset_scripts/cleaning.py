@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from itertools import starmap
 
 from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, UNNAMED, Dialogue, join_runs
-from ..errors import InputError
-from ..messages import read_message, why_skipped
-from ..roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
-from ..words import plain_text
+from ..dialogue.roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
+from ..text.cleaning import plain_text, read_message, why_skipped
+from ..utils.errors import InputError
 from .options import Notes
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, lru_cache
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .options import NO_COLUMN, ReadOptions
 
 _CONVERSATION = "conversation|conv|convo|ticket|session|dialogue|dialog|chat|thread|hearing|case"

@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from typing import Any, TypeAlias
 import datasets
 
 from ..dialogue import Dialogue, examples_of
-from ..errors import InputError, located
+from ..utils.errors import InputError, located
 from .builder import DialogueBuilder
 from .cdd import CDD
 from .cleaning import clean
@@ -80,9 +81,15 @@ def read_corpus(
     """Read a file, folder, zip archive, Hub dataset, `datasets.Dataset` or list of chats.
 
     Args:
+        options: What cannot be told from a file, such as the name of its text column.
         split: The split to read. It is a mistake if the source has splits but not this one.
         usual_split: The split to read, if none is named and the source has several.
         usual_role: The replying role, if none is named and it speaks.
+
+    Example:
+        >>> rows = [{"speaker": "customer", "text": "Hi"}, {"speaker": "agent", "text": "Hello"}]
+        >>> [turn.role for turn in read_corpus(rows).dialogues[0].turns]
+        ['user', 'assistant']
     """
     options, notes = options or ReadOptions(), Notes()
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
@@ -102,6 +109,9 @@ def read_validation(source: Source, options: ReadOptions, reply_role: str) -> Co
 
 def _splits(source: Source, options: ReadOptions, notes: Notes) -> Splits:
     if isinstance(source, str | os.PathLike):
+        if any(Path(source, name).exists() for name in ("dataset_dict.json", "dataset_info.json")):
+            with suppress(FileNotFoundError):  # it was not written by `save_to_disk`
+                return _splits(datasets.load_from_disk(os.fspath(source)), options, notes)
         if Path(source).exists():
             return find_files(Path(source), options.encoding, notes)
         source = _from_hub(os.fspath(source))
@@ -161,6 +171,8 @@ def _format_of(file: DataFile, options: ReadOptions) -> type[DialogueBuilder]:
 def _records(collection: Iterable[Any]) -> Iterator[Any]:
     features = getattr(collection, "features", None) or {}
     labels = {key: kind for key, kind in features.items() if isinstance(kind, datasets.ClassLabel)}
+    if isinstance(collection, datasets.Dataset | datasets.IterableDataset):
+        collection = collection.with_format(None)  # plain values, not tensors or data frames
     for record in collection:
         if isinstance(record, Dialogue):
             yield record.to_dict()

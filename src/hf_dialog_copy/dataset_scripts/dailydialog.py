@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
-from ..errors import InputError
+from ..utils.errors import InputError
 from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions

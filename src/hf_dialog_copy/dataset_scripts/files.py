@@ -13,7 +13,7 @@ from typing import Any
 
 import chardet
 
-from ..errors import InputError, located
+from ..utils.errors import InputError, located
 from .options import Notes
 from .splits import check_splits_meant, split_in, split_name
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .columns import Columns
 from .tables import cell
 

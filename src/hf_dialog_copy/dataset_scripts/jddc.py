@@ -3,7 +3,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
-from ..errors import InputError
+from ..utils.errors import InputError
 from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
-from ..errors import InputError, located
-from ..messages import content_text
+from ..text.cleaning import content_text
+from ..utils.errors import InputError, located
 from .columns import Columns, columns_of
 from .internal_notes import is_internal_note
 from .options import Notes, ReadOptions

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
-from ..errors import InputError, located
+from ..utils.errors import InputError, located
 from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..errors import InputError
+from ..utils.errors import InputError
 
 _SPLIT = re.compile(
     r"(?:(?P<prefix>.*)[._-])?(?P<split>train|validation|valid|val|dev|test)"

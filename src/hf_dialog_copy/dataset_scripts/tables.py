@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet
 
-from ..errors import InputError, located
-from ..messages import cell_text
+from ..text.cleaning import cell_text
+from ..utils.errors import InputError, located
 from .columns import columns_of
 from .files import (
     JSON_SUFFIXES,

@@ -10,11 +10,10 @@ import torch
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
-from ..generation import as_chat
+from ..inputs import as_chat
 from ..modeling import DialogModel
-from ..modeling.act_model import ActModel
-from ..progress import progress_bar
 from ..retrieval.ingest import in_model_roles
+from ..utils.progress import progress_bar
 
 _BATCH_SIZE = 64
 
@@ -30,12 +29,12 @@ class Draft:
 
 
 def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[Draft]:
-    """A draft for every example, in order. None gets a case from its own dialogue."""
+    """Draft a reply to every example, in order, without any case from its own dialogue."""
     return drafts_of(model, examples_in(corpus, model.config), samples)
 
 
 def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
-    """All of them, in the model's own roles."""
+    """All the corpus's examples, with its speakers renamed to the model's roles."""
     role = corpus.require_examples().reply_role
     dialogues = (in_model_roles(dialogue, role, config) for dialogue in corpus.dialogues)
     return [x for dialogue in dialogues for x in examples_of(dialogue, config.reply_role)]
@@ -83,7 +82,7 @@ def _drafts(
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
         samples = model.reply(chats, **options, num_return_sequences=count, num_beams=beams)
-    expected = model.predict_acts(chats) if isinstance(model, ActModel) else [None] * len(chats)
+    expected = model.predict_acts(chats) if config.follows_acts else [None] * len(chats)
     for n, (example, _) in enumerate(batch):
         its_samples = samples[n * count : (n + 1) * count]
         yield Draft(example, nearest[n], acts[n], replies[n], its_samples, expected[n])

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from ..retrieval import CaseBank
-from ..word_vectors import Vectors, read_vectors
+from ..text.vectors import Vectors, read_vectors
 from .drafting import Draft
 from .metrics import TEXT, Metric, terms_of
 
@@ -72,7 +72,7 @@ def vectors_for(drafts: Iterable[Draft], bank: CaseBank, file: str | None = None
 
 
 def learn_vectors(texts: Iterable[str]) -> Vectors:
-    """Vectors that owe nothing to any model: an SVD of how words co-occur (positive PMI)."""
+    """Learn vectors independently of any model, by an SVD of co-occurrence (positive PMI)."""
     sentences = [terms_of(text) for text in sorted(set(texts))]
     counts = Counter(term for sentence in sentences for term in sentence)
     words = [word for word, _ in counts.most_common(_MAX_WORDS)]

@@ -7,7 +7,7 @@ import datasets
 import evaluate
 import regex
 
-from ..words import UNSPACED
+from ..text import UNSPACED
 
 TEXT = datasets.Value("string")
 # Vowel signs and accents are part of a word. A script without spaces is taken by character.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from ..dialogue import Example
-from ..words import Blank
+from ..text import Blank
 from .metrics import terms_of
 
 _BLANK = re.compile("|".join(re.escape(blank.strip()) for blank in (*Blank.ALL, Blank.OMITTED)))

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from ..modeling import DialogModel
-from ..word_vectors import Vectors
+from ..text.vectors import Vectors
 from .act_accuracy import ActAccuracy, ActJudge
 from .drafting import Draft
 from .embedding import EmbeddingSimilarity
@@ -17,6 +17,12 @@ Scores = dict[str, Any]
 
 
 def score(predictions: Sequence[str], references: Sequence[str]) -> dict[str, float]:
+    """BLEU, ROUGE-1 and ROUGE-L, from 0 to 100, of `predictions` against one reference each.
+
+    Example:
+        >>> score(["It has shipped today."], ["It has shipped today."])
+        {'bleu': 100.0, 'rouge1': 100.0, 'rougeL': 100.0}
+    """
     texts = {"predictions": predictions, "references": references}
     return _rounded(Bleu().compute(**texts) | Rouge().compute(**texts))
 

@@ -10,7 +10,7 @@ import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import Tokenizer
 
-from ..words import UNSPACED
+from ..text import UNSPACED
 from .metrics import TEXT, Metric, terms_of
 
 _UNSPACED = regex.compile(rf"{UNSPACED}\p{{M}}*")

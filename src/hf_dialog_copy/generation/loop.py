@@ -1,4 +1,4 @@
-"""A plain decoding loop, without the stock one's cost for each call, step and finished reply."""
+"""The fast decoding loop. The stock one costs more for each call, step and finished reply."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..tokenization import END_ID, PAD_ID
+from ..configuration import DialogConfig
 from .state import DecoderState
 
 _PLAIN = {
@@ -14,8 +14,6 @@ _PLAIN = {
     "num_beams": 1,
     "num_return_sequences": 1,
     "return_dict_in_generate": False,
-    "pad_token_id": PAD_ID,
-    "eos_token_id": END_ID,
 }
 _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
 
@@ -23,17 +21,17 @@ _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
 Choose = Callable[[Tensor, Tensor, int], Tensor]
 
 
-def is_plain_greedy(options: Mapping[str, Any]) -> bool:
+def is_plain_greedy(options: Mapping[str, Any], config: DialogConfig) -> bool:
     """Whether the `options` that are set ask for nothing that `decode` would ignore."""
+    plain = _PLAIN | {name: getattr(config, name) for name in ("pad_token_id", "eos_token_id")}
     others = options.keys() - _ANY_VALUE
     return options.get("max_new_tokens", 0) > 0 and all(
-        name in _PLAIN and isinstance(options[name], int) and options[name] == _PLAIN[name]
-        for name in others
+        isinstance(options[name], int) and options[name] == plain.get(name) for name in others
     )
 
 
 def _check_interval(ids: Tensor) -> int:
-    """Steps between looks for finished replies. Each look makes the host wait for a GPU."""
+    """How often to check for finished replies. On a GPU, each check waits for the device."""
     return 1 if ids.is_cpu else 8
 
 
@@ -41,20 +39,23 @@ def _check_interval(ids: Tensor) -> int:
 def decode(
     model: Any, ids: Tensor, state: DecoderState, limit: int, choose: Choose | None = None
 ) -> Tensor:
-    """`ids` [B, 1] and up to `limit` words after them. What follows a row's end means nothing."""
-    sequences = ids.new_full((len(ids), 1 + limit), PAD_ID)
+    """`ids` [B, 1] and up to `limit` words after them: the likeliest, or those of `choose`.
+
+    Ids after the end of a row's turn are to be ignored.
+    """
+    sequences = ids.new_full((len(ids), 1 + limit), model.config.pad_token_id)
     sequences[:, :1] = ids
     rows = torch.arange(len(ids), device=ids.device)
     ended = torch.zeros_like(ids, dtype=torch.bool)
-    interval = _check_interval(ids)
+    interval, end = _check_interval(ids), model.config.eos_token_id
     for step in range(1, 1 + limit):
         if choose is None:
-            ids, state = model.likeliest(ids, state)
+            ids, state = model.greedy_step(ids, state)
         else:
-            output = model(ids, cache=state)
-            ids, state = choose(output.logits, rows, step), output.cache
+            log_probs, state = model.step(ids, state)
+            ids = choose(log_probs, rows, step)
         sequences[rows, step] = ids.squeeze(1)
-        ended |= ids == END_ID
+        ended |= ids == end
         if step % interval == 0 and 4 * (count := int(ended.sum())) >= len(rows):
             if count == len(rows):
                 break

@@ -1,66 +1,131 @@
 """The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Generator, Tensor
-from transformers import GenerationConfig, GenerationMixin, TokenizersBackend
+from transformers import GenerationConfig, GenerationMixin, StoppingCriteriaList, TokenizersBackend
 
-from ..acts import Acts, act_numbers
-from ..batching import IGNORED, Row, encode_row, padded
 from ..configuration import DialogConfig
-from ..dialogue import Turn
-from ..errors import InputError
-from ..precision import generation_precision
+from ..dialogue.acts import Acts, act_numbers
+from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat
+from ..inputs.batching import padded
+from ..inputs.replies import word_sequences
+from ..inputs.template import read_prompt
 from ..retrieval import CaseBank
-from ..tokenization import PAD_ID, SAYS_ID
-from ..words import split_words
+from ..text import Text
+from ..utils.errors import InputError
+from ..utils.precision import generation_precision
 from .loop import decode, is_plain_greedy
-from .prompt import Chat, Prompt, as_chat, read_chat, read_prompt
-from .spelling import SpelledReply, spelled_ids, spelled_scores, stream
+from .outputs import spelled_output, stream
 from .state import DecoderState
+from .stopping import StopStrings
+
+Cases = Sequence[Chat] | Sequence[Sequence[Chat]] | None  # for all conversations, or for each
+UNSUPPORTED = ("inputs_embeds", "output_attentions", "output_hidden_states", "assistant_model")
 
 
 class DialogGenerationMixin(GenerationMixin):
+    """Decoding, for a model that has `initial_state` and `step`."""
+
     config: DialogConfig
+    generation_config: GenerationConfig
     tokenizer: TokenizersBackend
     vocabulary: dict[str, int]
     case_bank: CaseBank
 
+    @property
+    def device(self) -> torch.device:
+        raise NotImplementedError
+
     def current_bank(self) -> CaseBank:
         raise NotImplementedError
 
-    def start(self, rows: Sequence[Row], acts: Tensor, dice: Generator | None) -> DecoderState:
-        """The decoder's state before the first word.
-
-        Args:
-            acts: [B] places in `config.acts`, or -100 where none was asked for.
-            dice: What draws a latent variable. Without them the conversation fixes it.
-        """
+    def initial_state(
+        self, prompts: Sequence[EncodedPrompt], generator: Generator | None
+    ) -> DecoderState:
+        """The decoder's state before it has any input."""
         raise NotImplementedError
 
-    def likeliest(self: Any, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def step(self, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """Log-probabilities [B, S, extended vocabulary] after `ids` [B, S], and the next state."""
+        raise NotImplementedError
+
+    def greedy_step(self, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The likeliest words [B, 1] after `ids` [B, 1], and the next state."""
-        output = self(ids, cache=state)
-        return output.logits.max(-1).indices, output.cache
+        log_probs, state = self.step(ids, state)
+        return log_probs.max(-1).indices, state
 
-    @torch.inference_mode()
-    def begin(
-        self: Any, rows: Sequence[Row], acts: Sequence[int | None], dice: Generator | None = None
-    ) -> DecoderState:
-        numbers = [IGNORED if act is None else act for act in acts]
-        return self.start(rows, torch.tensor(numbers, device=self.device), dice)
+    def start(
+        self, prompts: Sequence[EncodedPrompt], generator: Generator | None = None
+    ) -> tuple[Tensor, DecoderState]:
+        """The arguments of the first `step`, after any words of the reply that are already typed.
 
-    @torch.no_grad()
+        Args:
+            generator: Draws any latent variable. Without one, the conversation fixes it.
+        """
+        state = self.initial_state(prompts, generator)
+        ids = padded([prompt.decoder_ids[::-1] for prompt in prompts]).flip(1).to(self.device)
+        for column in ids[:, :-1].T:  # they are padded on the left
+            is_padding = column == self.config.pad_token_id
+            state = self.step(column[:, None], state)[1].keep(is_padding, state)
+        return ids[:, -1:], state
+
+    def encode_prompts(
+        self,
+        prompts: Sequence[Prompt],
+        cases: Any = None,
+        dialog_act: Acts = None,
+        reserved: Sequence[str] = (),
+    ) -> list[EncodedPrompt]:
+        """The model's input for each prompt, with cases from the bank unless they are given."""
+        config, bank = self.config, self.current_bank()
+        if cases is None:
+            retrieved = bank.search([prompt.turns for prompt in prompts], config.num_cases)
+            cases = [[case.turns(config.case_turns) for case in row] for row in retrieved]
+        else:
+            retrieved, cases = [[]] * len(prompts), _read_cases(cases, len(prompts), config)
+        acts = act_numbers(dialog_act, config.acts, len(prompts))
+        return [
+            encode_prompt(prompt, its, self.vocabulary, config, act, reserved)._replace(
+                retrieved=row
+            )
+            for prompt, its, act, row in zip(prompts, cases, acts, retrieved, strict=True)
+        ]
+
+    def read_reply(self, prompt: EncodedPrompt, ids: list[int]) -> Reply:
+        """Decoded `ids` as words, after the last check."""
+        return Reply.of(prompt, ids, self.tokenizer, self.case_bank.policy)
+
+    def reply(self, chats: Sequence[Chat], **options: Any) -> list[str]:
+        """Draft the next reply in each chat.
+
+        Args:
+            chats: Lists of messages, each with a `role` and a `content`.
+            options: Any that `generate` takes.
+
+        Example:
+            >>> from transformers import AutoModel
+            >>> model = AutoModel.from_pretrained("my-model")
+            >>> [text] = model.reply([[{"role": "user", "content": "Where is order QX-48213?"}]])
+            >>> "QX-48213" in text
+            True
+        """
+        prompts = [Prompt(read_chat(chat, self.config)) for chat in chats]
+        streamer = options.pop("streamer", None)
+        replies, _ = self.draft(prompts, **options)
+        if streamer:
+            stream(torch.zeros((len(replies), 0), dtype=torch.long), replies, streamer)
+        return [reply.text for reply in replies]
+
     def generate(
-        self: Any,
+        self,
         inputs: Tensor | None = None,
         generation_config: GenerationConfig | None = None,
         *,
         attention_mask: Tensor | None = None,
-        cases: Sequence[Chat] | Sequence[Sequence[Chat]] | None = None,
-        dialog_act: Acts = None,
         streamer: Any = None,
         **kwargs: Any,
     ) -> Any:
@@ -75,95 +140,88 @@ class DialogGenerationMixin(GenerationMixin):
                 reply, or one such list for each row.
             dialog_act: The act that the reply should perform, or one for each row. With `None`
                 the model chooses.
+
+        Example:
+            >>> from transformers import AutoModel
+            >>> model = AutoModel.from_pretrained("my-model")
+            >>> inputs = model.tokenizer("Where is order QX-48213?", return_tensors="pt")
+            >>> output = model.generate(**inputs, num_beams=2)
+            >>> "QX-48213" in model.tokenizer.decode(output[0, inputs.input_ids.shape[1] :])
+            True
         """
         inputs = kwargs.pop("input_ids", inputs)
-        options = _options_set(self.generation_config, generation_config, kwargs)
         if inputs is None:
             inputs = torch.zeros((1, 0), dtype=torch.long)
-        kept = inputs != PAD_ID if attention_mask is None else attention_mask.bool()
-        prompts = [
-            read_prompt(ids[mask].tolist(), self.tokenizer, self.config)
-            for ids, mask in zip(inputs, kept, strict=True)
-        ]
-        rows = [
-            encode_row(prompt.turns, its_cases, self.vocabulary, self.config)
-            for prompt, its_cases in zip(prompts, self._cases_for(prompts, cases), strict=True)
-        ]
-        acts = act_numbers(dialog_act, self.config.acts, len(rows))
-        count = options.get("num_return_sequences", 1)
-        inputs = inputs.repeat_interleave(count, 0)
-        sources = _each(list(zip(rows, prompts, strict=True)), count)
-        if self.config.has_latent:  # each reply is then a search of its own, from its own draw
-            prompts, rows, acts = (_each(prompts, count), _each(rows, count), _each(acts, count))
-            kwargs["num_return_sequences"] = 1
-        varied = count > 1 or options.get("do_sample")
-        with generation_precision(self.device):
-            start = self.begin(rows, acts, torch.default_generator if varied else None)
-            first_ids, start = self._after_begun(prompts, rows, start)
-            output = self.search(first_ids, start, generation_config, **kwargs)
-        decoded = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
-        replies = [
-            SpelledReply.of(ids, row.vocabulary, prompt, self)
-            for ids, (row, prompt) in zip(decoded, sources, strict=True)
-        ]
+        kept = inputs.ne(self.config.pad_token_id) if attention_mask is None else attention_mask > 0
+        rows = (ids[mask].tolist() for ids, mask in zip(inputs, kept, strict=True))
+        prompts = [read_prompt(row, self.tokenizer, self.config) for row in rows]
+        replies, output = self.draft(prompts, generation_config=generation_config, **kwargs)
+        inputs = inputs.repeat_interleave(len(replies) // len(inputs), 0)
         if streamer:
-            streamer.put(inputs.cpu())
-            stream(replies, streamer)
-        return _spelled_out(output, inputs, replies, len(self.vocabulary))
+            stream(inputs, replies, streamer)
+        return spelled_output(output, inputs, replies, self.config)
 
-    def search(
-        self: Any,
-        first_ids: Tensor,
-        start: DecoderState,
+    @torch.no_grad()
+    def draft(
+        self,
+        prompts: Sequence[Prompt],
+        cases: Cases = None,
+        dialog_act: Acts = None,
         generation_config: GenerationConfig | None = None,
         **kwargs: Any,
-    ) -> Any:
-        """The stock `generate` from a decoder's state, in the ids of the extended vocabulary."""
+    ) -> tuple[list[Reply], Any]:
+        """The replies to `prompts`, and the output of decoding in the extended vocabulary."""
         options = _options_set(self.generation_config, generation_config, kwargs)
-        if is_plain_greedy(options):
-            return decode(self, first_ids, start, options["max_new_tokens"])
-        rows = torch.arange(len(first_ids), device=self.device)  # repeated for each beam
-        return super().generate(
-            first_ids, generation_config, start=start, start_rows=rows, **kwargs
-        )
+        refuse_unsupported(options)
+        reserved = list(chain(*self._banned_words(options)))
+        encoded = self.encode_prompts(prompts, cases, dialog_act, reserved)
+        count = options.get("num_return_sequences", 1)
+        each = [prompt for prompt in encoded for _ in range(count)]
+        if self.config.has_latent:  # each reply is then a search of its own, from its own draw
+            encoded, kwargs["num_return_sequences"] = each, 1
+        generator = torch.default_generator if count > 1 or options.get("do_sample") else None
+        with generation_precision(self.device):
+            with torch.inference_mode():
+                ids_and_state = self.start(encoded, generator)
+            output = self.decode_replies(encoded, *ids_and_state, generation_config, kwargs)
+        decoded = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
+        return list(map(self.read_reply, each, decoded)), output
 
-    def reply(self: Any, chats: Sequence[Chat], **options: Any) -> list[str]:
-        """The text of the next reply in each chat. `options` go to `generate`."""
-        prompts = self.tokenizer.apply_chat_template(
-            [as_chat(read_chat(chat, self.config), self.config) for chat in chats],
-            add_generation_prompt=True,
-            padding=True,
-            return_tensors="pt",
-        )
-        sequences = self.generate(**prompts, **options | {"return_dict_in_generate": False})
-        replies = sequences[:, prompts["input_ids"].shape[1] :]
-        return self.tokenizer.decode(replies, skip_special_tokens=True)
+    def decode_replies(
+        self,
+        encoded: Sequence[EncodedPrompt],
+        ids: Tensor,
+        state: DecoderState,
+        config: GenerationConfig | None,
+        kwargs: dict[str, Any],
+    ) -> Any:
+        """Decode on from `start`: in the fast loop if the options allow, or else the stock one."""
+        options = _options_set(self.generation_config, config, kwargs)
+        if is_plain_greedy(options, self.config):
+            return decode(self, ids, state, options["max_new_tokens"])
+        if banned := self._banned_words(options):
+            known = encoded[0].vocabulary
+            width = len(known) if self.config.copies_words else len(self.vocabulary)
+            kept = [words for words in map(known.encode, banned) if max(words) < width]
+            kwargs = kwargs | {"bad_words_ids": kept or [[self.config.pad_token_id]]}
+        if "stop_strings" in options:
+            stop = StopStrings(options["stop_strings"], lambda ids: self._texts(encoded, ids))
+            criteria = StoppingCriteriaList([*options.get("stopping_criteria", ()), stop])
+            kwargs = kwargs | {"stopping_criteria": criteria, "stop_strings": None}
+            kwargs.setdefault("tokenizer", self.tokenizer)
+        rows = torch.arange(len(ids), device=self.device)  # repeated for each beam
+        return super().generate(ids, config, start=state, start_rows=rows, **kwargs)
 
-    def _cases_for(self, prompts: list[Prompt], given: Any) -> list[list[Sequence[Turn]]]:
-        config, bank = self.config, self.current_bank()
-        if given is None:
-            found = bank.search([prompt.turns for prompt in prompts], config.num_cases)
-            return [[case.turns(config.case_turns) for case in row] for row in found]
-        if any(given) and config.num_cases == 0:
-            raise InputError("This model was trained with no cases and cannot read any.")
-        if not given or (given[0] and isinstance(given[0][0], Mapping)):
-            given = [given] * len(prompts)
-        if len(given) != len(prompts):
-            raise InputError(f"Got {len(given)} lists of cases for {len(prompts)} conversations.")
-        return [[read_chat(chat, config) for chat in row] for row in given]
+    def _banned_words(self, options: Mapping[str, Any]) -> list[list[str]]:
+        """The tokenizer's ids for a phrase are not those that the model writes it with."""
+        phrases = map(self.tokenizer.decode, options.get("bad_words_ids", ()))
+        return word_sequences(list(map(str, phrases)))
 
-    def _after_begun(
-        self: Any, prompts: list[Prompt], rows: list[Row], state: DecoderState
-    ) -> tuple[Tensor, DecoderState]:
-        """The decoder's next input [B, 1], and its state after any reply already begun."""
-        begun = [
-            [SAYS_ID, *row.vocabulary.encode(split_words(prompt.begun.rstrip()))]
-            for prompt, row in zip(prompts, rows, strict=True)
-        ]
-        ids = padded([words[::-1] for words in begun]).flip(1).to(self.device)  # padded left
-        for column in ids[:, :-1].T:
-            state = self(column[:, None], cache=state).cache.keep(column == PAD_ID, state)
-        return ids[:, -1:], state
+    def _texts(self, prompts: Sequence[EncodedPrompt], ids: Tensor) -> list[str]:
+        """The text so far of each row of `ids`. Each prompt has the same number of rows."""
+        each = (prompts[n * len(prompts) // len(ids)] for n in range(len(ids)))
+        rows = zip(each, ids[:, 1:].tolist(), strict=True)
+        return [Text(p.vocabulary.decode(row, self.tokenizer)).string for p, row in rows]
 
     def prepare_inputs_for_generation(
         self,
@@ -180,6 +238,25 @@ class DialogGenerationMixin(GenerationMixin):
         return False
 
 
+def refuse_unsupported(options: Mapping[str, Any]) -> None:
+    for name in UNSUPPORTED:
+        if options.get(name) is not None and options[name] is not False:
+            raise InputError(
+                f"This model does not support {name}: it reads a prompt as turns of words, not as "
+                "one run of tokens. hf_dialog_copy.suggest shows where each word came from."
+            )
+
+
+def _read_cases(given: Any, count: int, config: DialogConfig) -> list[Any]:
+    if any(given) and config.num_cases == 0:
+        raise InputError("This model was trained with no cases and cannot read any.")
+    if not given or (given[0] and isinstance(given[0][0], Mapping)):
+        given = [given] * count
+    if len(given) != count:
+        raise InputError(f"Got {len(given)} lists of cases for {count} conversations.")
+    return [[read_chat(chat, config) for chat in row] for row in given]
+
+
 def _options_set(*layers: GenerationConfig | dict[str, Any] | None) -> dict[str, Any]:
     """Later layers win, as they do in `GenerationMixin.generate`."""
     return {
@@ -188,26 +265,3 @@ def _options_set(*layers: GenerationConfig | dict[str, Any] | None) -> dict[str,
         for name, value in (layer if isinstance(layer, dict) else vars(layer)).items()
         if value is not None and not name.startswith("_")
     }
-
-
-def _each(items: list[Any], count: int) -> list[Any]:
-    return [item for item in items for _ in range(count)]
-
-
-def _spelled_out(output: Any, prompt: Tensor, replies: list[SpelledReply], size: int) -> Any:
-    """The output of `GenerationMixin.generate`, in the tokenizer's ids and after the prompt."""
-    ids = spelled_ids(replies).to(prompt.device)
-    sequences = torch.cat([prompt, ids], 1)
-    if isinstance(output, Tensor):
-        return sequences
-
-    beams = output.get("beam_indices")
-    spelled: dict[str, Any] = {
-        name: spelled_scores(replies, output[name], beams, size)
-        for name in ("scores", "logits")
-        if name in output
-    }
-    if beams is not None:
-        own_row = torch.arange(len(replies), device=prompt.device)[:, None]
-        spelled["beam_indices"] = torch.where(ids != PAD_ID, own_row, -1)
-    return type(output)(**{**output, **spelled, "sequences": sequences, "cache": None})

@@ -1,71 +1,47 @@
-"""What all models share: the tokenizer and case bank that travel with their weights."""
+"""What all models share: word vectors, and the `forward` of a causal language model."""
 
-import os
 from dataclasses import dataclass
-from functools import partial
-from inspect import signature
-from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, GenerationConfig, PreTrainedModel, TokenizersBackend
+from torch.nn.functional import cross_entropy
+from transformers import GenerationConfig, TokenizersBackend
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from ..configuration import DialogConfig
 from ..generation import DecoderState, DialogGenerationMixin
+from ..generation.mixin import refuse_unsupported
+from ..generation.scoring import token_logits
+from ..inputs.batching import Passages
 from ..retrieval import CaseBank
-from ..retrieval.stale_indexes import note_indexes
-from ..retrieval.storage import BANK_FOLDER, load_bank, read_manifest, save_bank
-from ..retrieval.watcher import UPDATING, BankWatcher
-from ..words import Shape
-from .commits import read_whole, staged, writing
-from .cross_copy import Mixture
-from .folder import (
-    check_together,
-    damage_named,
-    has_other_readme,
-    identity,
-    locate_bank,
-    read_card,
-    write_remote_stub,
-)
-from .hub import upload
-
-_HUB_OPTIONS = (
-    "cache_dir",
-    "force_download",
-    "local_files_only",
-    "proxies",
-    "revision",
-    "subfolder",
-    "token",
-)
-_PUSH_OPTIONS = signature(upload).parameters.keys() - {"save"}
+from ..text.shapes import Shape, shape_of
+from .layers.generator import Generator
+from .saving.pretrained import PreTrainedModelWithBank
 
 
 @dataclass
 class DialogOutput(ModelOutput):
     loss: Tensor | None = None
-    logits: Tensor | None = None  # log-probabilities over the extended vocabulary
+    logits: Tensor | None = None  # log-probabilities
     cache: DecoderState | None = None
-    mixture: Mixture | None = None  # of generating and copying, where the model copies
     terms: dict[str, Tensor] | None = None  # the parts of the loss, where it has several
 
 
-class DialogModel(PreTrainedModel, DialogGenerationMixin):
-    """A reply model that `AutoModel`, `pipeline` and `Trainer` take for a causal language model."""
+class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
+    """A reply model that `AutoModel`, `pipeline` and `Trainer` take for a causal language model.
 
-    config: DialogConfig
-    config_class: type[DialogConfig]
+    A subclass provides `initial_state`, `step` and `training_loss`.
+    """
+
     accepts_loss_kwargs = False
+    training_loss: Any  # (ids, labels, context, and whatever else its collator gives)
+    predict_acts: Any  # where `config.follows_acts`
 
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
-        self.card_files: dict[str, bytes] = {}
-        self._watcher: BankWatcher | None = None
         self._no_split_modules = [type(self).__name__]  # its layers share tensors and indices
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
@@ -74,6 +50,56 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
             pad_token_id=config.pad_token_id,
             eos_token_id=config.eos_token_id,
         )
+
+    def forward(
+        self,
+        input_ids: Any = None,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        cache: DecoderState | None = None,
+        context: Passages | None = None,
+        return_dict: bool = True,
+        **kwargs: Any,
+    ) -> Any:
+        """Score each next id, and give the loss if there are `labels`.
+
+        The model scores only replies. At other positions, its logits are uniform.
+
+        Args:
+            input_ids: [B, L] from the tokenizer or its chat template.
+            labels: [B, L] as for any causal language model: they are shifted here, and -100 is
+                left out.
+            cache: From `generate`, whose `input_ids` are then the latest words.
+            context: From this package's collators, whose other fields go to `training_loss`.
+
+        Example:
+            >>> from transformers import AutoModel
+            >>> model = AutoModel.from_pretrained("my-model")
+            >>> inputs = model.tokenizer("Where is my lamp?", return_tensors="pt")
+            >>> output = model(**inputs, labels=inputs.input_ids)
+            >>> output.logits.shape[:2] == inputs.input_ids.shape, bool(output.loss > 0)
+            (True, True)
+        """
+        if cache is not None:
+            logits, cache = self.step(input_ids, cache)
+            return DialogOutput(logits=logits, cache=cache)
+        if context is not None:
+            return self.training_loss(input_ids, labels, context, **kwargs)
+        refuse_unsupported(kwargs)
+        kept = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask
+        logits, loss = token_logits(self, input_ids, kept.bool()), None
+        if labels is not None:
+            loss = cross_entropy(logits[:, :-1].mT, labels[:, 1:].to(logits.device))
+        output = DialogOutput(loss=loss, logits=logits)
+        return output if return_dict is not False else output.to_tuple()
+
+    def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
+        """Where each word of one reply came from. `ids` [1, 1 + words] begin with `start`'s.
+
+        Returns the shares [words, 1 + sources] of generating and of copying from each source, and
+        for each source the position at which the model attended most to each word.
+        """
+        return torch.ones(ids.shape[1] - 1, 1), []
 
     def embed(self, ids: Tensor) -> Tensor:
         """A word outside the vocabulary is known by its shape alone."""
@@ -85,33 +111,27 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
         """The arguments of `forward` that change as training goes on."""
         return {}
 
+    def init_from_cases(self) -> None:
+        """Learn any starting weights from the case bank, before training."""
+
+    @torch.no_grad()
+    def with_vocabulary(self, tokenizer: TokenizersBackend, bank: CaseBank) -> Self:
+        """A copy with more words. Each starts with the vector that it had as an unknown word."""
+        model = type(self)(bank.config).attach(tokenizer, bank)
+        weights, known = self.state_dict(), self.config.vocab_size
+        new = tokenizer.convert_ids_to_tokens(list(range(known, len(tokenizer))))
+        table = weights["embedding.weight"]
+        rows = table[[known + shape_of(word) for word in new]]
+        weights["embedding.weight"] = torch.cat([table[:known], rows, table[known:]])
+        for name, layer in self.named_modules():
+            if isinstance(layer, Generator):
+                weights[f"{name}.bias"] = torch.cat([layer.bias, layer.bias.min().expand(len(new))])
+        model.load_state_dict(weights)
+        model.generation_config = self.generation_config
+        return model
+
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embedding
-
-    def attach(self, tokenizer: TokenizersBackend, case_bank: CaseBank) -> Self:
-        """Give a newly made model its tokenizer and cases. `from_pretrained` does this itself."""
-        if len(tokenizer) != self.config.vocab_size:
-            raise ValueError(
-                f"the tokenizer has {len(tokenizer)} words, the model {self.config.vocab_size}"
-            )
-        self.tokenizer, self.vocabulary, self.case_bank = (
-            tokenizer,
-            tokenizer.get_vocab(),
-            case_bank,
-        )
-        return self
-
-    def current_bank(self) -> CaseBank:
-        """`case_bank`, after any changes in the model's folder, and on the model's device."""
-        with UPDATING:
-            if self._watcher:
-                self.case_bank = self._watcher.updated(self.case_bank)
-            return self.case_bank.to(self.device)
-
-    def watch(self, folder: Path) -> None:
-        """Follow changes to the bank in `folder`, where the model's own has just been saved."""
-        saved = folder / BANK_FOLDER
-        self._watcher = BankWatcher(saved, read_manifest(saved), self.case_bank)
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -126,93 +146,3 @@ class DialogModel(PreTrainedModel, DialogGenerationMixin):
                     init.uniform_(parameter, -bound, bound)
                 else:
                     init.zeros_(parameter)
-
-    @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        """Load the weights, tokenizer and case bank from a folder or the Hub.
-
-        `retriever="bm25"`, or another back end, indexes the cases with that and not the saved one.
-        """
-        folder = Path(name, kwargs.get("subfolder") or "")
-        model, info = read_whole(folder, lambda: cls._load(name, *args, **kwargs))
-        model.current_bank()
-        return (model, info) if kwargs.get("output_loading_info") else model
-
-    @classmethod
-    def _load(
-        cls, name: str | os.PathLike[str], *args: Any, retriever: str | None = None, **kwargs: Any
-    ) -> tuple["DialogModel", dict[str, Any]]:
-        hub = {key: kwargs[key] for key in _HUB_OPTIONS if kwargs.get(key) is not None}
-        kwargs["output_loading_info"] = True
-        with damage_named(name, "config"):
-            config = cls.config_class.get_config_dict(name, **hub)[0]
-        given = kwargs.get("config")
-        # The Auto classes read the config before they call this, and a save may come in between.
-        is_read = isinstance(given, DialogConfig) and given.name_or_path == os.fspath(name)
-        if is_read and kwargs["config"].digest != config.get("digest"):
-            kwargs = {key: kwargs[key] for key in kwargs.keys() - {"config", "_from_auto"}}
-            return AutoModel.from_pretrained(name, *args, retriever=retriever, **kwargs)
-
-        with damage_named(name, "weights"):
-            loaded: Any = super().from_pretrained(name, *args, **kwargs)
-            model, info = loaded
-            if info["missing_keys"]:
-                raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
-        with damage_named(name, "case bank"):
-            folder, manifest = locate_bank(name, hub)
-            bank = load_bank(folder, manifest, model.config, retriever)
-        with damage_named(name, "tokenizer"):
-            model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
-        if manifest.get("model"):
-            with damage_named(name, "files"):
-                check_together(folder.parent, manifest["model"], config, model.vocabulary)
-        model.card_files = read_card(name, hub)
-        if Path(name).is_dir():
-            model._watcher = BankWatcher(folder, manifest, bank, retriever)
-        return model, info
-
-    def save_pretrained(  # type: ignore[override]
-        self,
-        save_directory: str | os.PathLike[str],
-        is_main_process: bool = True,
-        push_to_hub: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        """Save the whole model. If that fails, the folder stays as it was."""
-        if not is_main_process:
-            return
-        if not hasattr(self, "tokenizer"):
-            raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
-        target, saving = Path(save_directory), {k: kwargs[k] for k in kwargs.keys() - _PUSH_OPTIONS}
-        with writing(target):
-            bank = self.current_bank()  # or saving in its own folder could undo an edit
-            with staged(target) as folder:
-                note_indexes(target, bank.retriever)
-                super().save_pretrained(folder, **saving)
-                saved = identity(folder, self.vocabulary)
-                self.config.digest = saved["digest"]
-                write_remote_stub(folder, self)
-                self.tokenizer.save_pretrained(folder)
-                save_bank(bank, folder / BANK_FOLDER, target / BANK_FOLDER, saved)
-                for name, content in ({} if has_other_readme(target) else self.card_files).items():
-                    (folder / name).write_bytes(content)
-            if self._watcher and self._watcher.folder.parent.resolve() == target.resolve():
-                self.watch(target)
-        if push_to_hub:
-            pushing = {key: kwargs[key] for key in kwargs.keys() & _PUSH_OPTIONS}
-            self.push_to_hub(**{"repo_id": target.resolve().name} | pushing)
-
-    def push_to_hub(  # type: ignore[override]
-        self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any
-    ) -> Any:
-        """Upload the whole model, with the stock method's `options` and a `subfolder`.
-
-        The case bank holds transcript text. So without `private=False` a new repository is private,
-        and a public one is refused.
-        """
-        save = partial(self.save_pretrained, max_shard_size=max_shard_size)
-        return upload(save, repo_id, **options)
-
-    @classmethod
-    def register_for_auto_class(cls, auto_class: Any = None) -> None:
-        """Do nothing: a saved folder holds a stub that imports this package, not a copy of it."""

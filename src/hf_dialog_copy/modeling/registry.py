@@ -4,8 +4,8 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedConfig
 
-from ..devices import default_device
-from ..errors import InputError
+from ..utils.devices import default_device
+from ..utils.errors import InputError
 from .base import DialogModel
 from .baselines.bytenet import ByteNetModel
 from .baselines.convs2s import ConvS2SModel
@@ -14,10 +14,10 @@ from .baselines.kgcvae import KgCVAEModel
 from .baselines.recurrent import LSTMModel, PGNModel, S2SAttentionModel
 from .baselines.transformer import TransformerModel
 from .ccn import CCNModel
-from .commits import read_whole
-from .folder import CONFIG, damage_named
 from .hrg import HRGModel
 from .pipelines import repair_pipeline
+from .saving.commits import read_whole
+from .saving.folder import CONFIG, damage_named
 
 MODELS: dict[str, type[DialogModel]] = {}
 
@@ -40,7 +40,16 @@ repair_pipeline()
 
 
 def load_model(name: str, retriever: str | None = None) -> DialogModel:
-    """Like `AutoModel.from_pretrained`, on the best device, with plain words for a wrong name."""
+    """Like `AutoModel.from_pretrained`, on the best device, with a clear error for a wrong name.
+
+    Args:
+        name: A model folder or Hub id.
+        retriever: A back end to index the cases with, in place of the saved one.
+
+    Example:
+        >>> load_model("my-model").config.model_type
+        'ccn'
+    """
     model_type_of(name)
     model = AutoModel.from_pretrained(
         name, dtype=torch.float32, retriever=retriever, trust_remote_code=False

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..cache import digest
 from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus
-from ..errors import InputError
+from ..dialogue.sampling import some_examples
 from ..evaluation import Draft, drafts_of, examples_in
 from ..modeling import DialogModel, HRGModel
-from ..progress import say
-from ..sampling import some_examples
 from ..training import TrainSettings, train
+from ..utils.cache import digest
+from ..utils.errors import InputError
+from ..utils.progress import logger
 from .definitions import NEAREST, Paper, System
 from .figure import plot_expressions
-from .measuring import Yardstick
+from .measuring import Scorer
 from .table import Result, as_markdown
 
 _TERMS, _TABLE, _FIGURE = "comparison.json", "table.md", "expressions.png"
@@ -41,19 +41,17 @@ class Comparison:
                 f"Unknown system {unknown[0]!r}. Known: {', '.join(self.paper.systems)}."
             )
         test = self._read_test()
-        yardstick = None
+        scorer = None
         for name in only or self.paper.systems:
             if not self._file(name).exists():
                 system = self.paper.systems[name]
-                say(f"== {system.title}")
+                logger.info(f"== {system.title}")
                 settings = replace(self.settings, resume=True, **system.settings)
                 model = train(
                     self.data, self.output / name, self.validation, settings, self.options
                 )
-                yardstick = yardstick or Yardstick(
-                    model.case_bank, self.paper.metrics, self.word_vectors
-                )
-                self._score(name, system, model, test, yardstick)
+                scorer = scorer or Scorer(model.case_bank, self.paper.metrics, self.word_vectors)
+                self._score(name, system, model, test, scorer)
         finished = [name for name in (NEAREST, *self.paper.systems) if self._file(name).exists()]
         table = as_markdown(
             self.paper, {n: json.loads(self._file(n).read_bytes()) for n in finished}
@@ -95,7 +93,7 @@ class Comparison:
         return test
 
     def _score(
-        self, name: str, system: System, model: DialogModel, test: Corpus, yardstick: Yardstick
+        self, name: str, system: System, model: DialogModel, test: Corpus, scorer: Scorer
     ) -> None:
         examples = examples_in(test, model.config)
         examples = some_examples(examples, self.max_examples or len(examples))
@@ -104,19 +102,19 @@ class Comparison:
             nearest = [replace(d, reply=d.nearest, samples=[d.nearest]) for d in drafts]
             _write(
                 self._file(NEAREST),
-                _examples(drafts, yardstick) | {"parts": yardstick.parts(nearest)},
+                _examples(drafts, scorer) | {"parts": scorer.parts(nearest)},
             )
         if isinstance(model, HRGModel) and model.config.use_expression_attention:
             plot_expressions(model, [x.reply for x in examples], self.output / _FIGURE)
         result = {"steps": model.config.training_steps, "replies": [d.reply for d in drafts]}
-        _write(self._file(name), result | {"parts": yardstick.parts(drafts)})
+        _write(self._file(name), result | {"parts": scorer.parts(drafts)})
 
 
-def _examples(drafts: Sequence[Draft], yardstick: Yardstick) -> Result:
+def _examples(drafts: Sequence[Draft], scorer: Scorer) -> Result:
     numbers: dict[str, int] = {}  # by id, as DailyDialog has each dialogue once for each speaker
     return {
         "dialogue": [numbers.setdefault(d.example.dialogue.id, len(numbers)) for d in drafts],
-        "seen": [draft.example in yardstick.known for draft in drafts],
+        "seen": [draft.example in scorer.known for draft in drafts],
     }
 
 

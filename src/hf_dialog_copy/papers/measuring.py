@@ -8,13 +8,13 @@ from ..evaluation.embedding import best_similarities
 from ..evaluation.overlap import TrainingPairs
 from ..evaluation.wording import bleu_for, rouge
 from ..retrieval import CaseBank
-from ..word_vectors import Vectors
+from ..text.vectors import Vectors
 
 # For each metric, a row for each example. BLEU's holds its counts; any other's, [value, weight].
 Parts = dict[str, list[list[float]]]
 
 
-class Yardstick:
+class Scorer:
     """Made from the training data's bank, which is the same for every system of a comparison."""
 
     def __init__(self, bank: CaseBank, metrics: Sequence[str], word_vectors: str | None) -> None:

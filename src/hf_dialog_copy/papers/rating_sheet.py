@@ -11,10 +11,10 @@ import xlsxwriter
 
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
-from ..errors import InputError
 from ..evaluation import drafts_of
 from ..modeling import DialogModel
 from ..retrieval.ingest import in_model_roles
+from ..utils.errors import InputError
 from .definitions import ITEM, Paper
 
 SHEET, KEY = "sheet.xlsx", "key.json"
@@ -32,19 +32,19 @@ def export_sheet(
     if "Act" in paper.scales and not (examples := [e for e in examples if e.reply.act]):
         raise InputError("Rating acts needs replies that are labelled with one. Use --paper ccn.")
     # The same conversations each time, but an order that nobody can work out.
-    examples, dice = (
+    examples, rng = (
         random.Random(0).sample(examples, min(count, len(examples))),
         random.SystemRandom(),
     )
     replies = {name: _replies(model, examples, role) for name, model in models.items()}
 
     rows, key = [], {}
-    items = iter(dice.sample(range(10**7, 10**8), len(examples) * len(models)))
+    items = iter(rng.sample(range(10**7, 10**8), len(examples) * len(models)))
     for number, example in enumerate(examples):
         authors = defaultdict(list)  # the same reply is rated once, for all who wrote it
         for name in models:
             authors[replies[name][number]].append(name)
-        for reply in dice.sample(list(authors), len(authors)):
+        for reply in rng.sample(list(authors), len(authors)):
             key[item := f"R{next(items)}"] = authors[reply]
             rows.append({ITEM: item, **dict(_shown(example, paper)), "Reply": reply})
     folder.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from ..dataset_scripts import ReadOptions
 from ..dataset_scripts.files import DataFile
 from ..dataset_scripts.options import Notes
 from ..dataset_scripts.tables import cell, tables_in
-from ..errors import InputError, failure_named, located
+from ..utils.errors import InputError, failure_named, located
 from .definitions import ITEM
 
 Scales = dict[str, list[int]]

@@ -1,19 +1,13 @@
 """A stretch of a text that may be somebody's own, and the text as the recognisers see it."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from enum import Enum, auto
-from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 import regex
 
-from ..words import GLUE, Blank
+from ..text import Blank
 
 _PHONE_DIGITS = 9  # counted from the end, so without a country's code or a trunk prefix
-SPACES = " \t\xa0\u2007\u2009\u202f\u3000"  # pasted numbers often hold no-break ones
-_AS_SPACES = str.maketrans(SPACES, " " * len(SPACES))
 find_runs = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.V1).finditer
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
@@ -60,29 +54,3 @@ def key_of(text: str, blank: str = "") -> str:
     """
     key = (text if text.isalnum() else _NOT_ALPHANUMERIC.sub("", text)).casefold()
     return key[-_PHONE_DIGITS:] if blank == Blank.PHONE and key.isdigit() else key
-
-
-class Text:
-    """Words as `split_words` gives them, and the string that they spell."""
-
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = words
-        self._pieces = words
-        if GLUE in words:
-            self._pieces = [
-                "" if word == GLUE else word.removeprefix(" ") if before == GLUE else word
-                for before, word in zip(["", *words], words, strict=False)
-            ]
-        self.string = "".join(self._pieces).translate(_AS_SPACES)
-
-    @cached_property
-    def _ends(self) -> list[int]:
-        return list(accumulate(map(len, self._pieces)))
-
-    def words_at(self, start: int, end: int) -> tuple[int, int]:
-        """The whole words that hold these characters of the string."""
-        return bisect_right(self._ends, start), bisect_left(self._ends, end) + 1
-
-    def between(self, start: int, end: int) -> str:
-        """These words as they were typed, but with plain spaces."""
-        return "".join(self._pieces[max(0, start) : end]).translate(_AS_SPACES).strip()

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..words import Blank
-from .details import Text, find_runs
+from ..text import Blank, Text
+from .details import find_runs
 from .policy import Policy
 
 _NOT_PERSONAL = (Blank.AMOUNT, Blank.OMITTED)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import phonenumbers
 import regex
 
-from ..words import Blank
+from ..text import Blank
 from .languages import listed
 
 Match = tuple[int, int, str]  # where in the text, and the blank for it

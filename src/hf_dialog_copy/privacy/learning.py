@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..words import Blank
+from ..text import Blank
 from .details import Cue, Detail, Kind
 from .lexicon import Lexicon
 from .policy import Policy
@@ -27,7 +27,7 @@ class Mention(NamedTuple):
 
 class Conversation(NamedTuple):
     mentions: list[Mention]
-    weight: int  # how many customers it stands for, being a stock exchange
+    weight: int  # how many customers it stands for: more than one if it has many identical copies
 
 
 @dataclass

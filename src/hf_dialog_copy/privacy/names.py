@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import regex
 
-from ..words import GLUE, Blank, is_unspaced, split_words
-from .details import SPACES, Cue, Detail, Kind, Text
+from ..text import Blank, Text, is_unspaced
+from .details import Cue, Detail, Kind
 from .languages import listed
 from .lexicon import Lexicon, Word
 
@@ -14,7 +14,6 @@ _MAX_NAME_WORDS = 4
 _SENTENCE_ENDS = {"", ".", "!", "?", "\n", "…", '"', "“", "¿", "¡", ":", "(", ")"}
 _GAPS = {",", ".", "!", ":", "-", "–", "—", "\n", "(", '"'}  # between a cue and its name
 _ADDRESSING = {",", "-", "–", "—", "\n", "~", "*", "/"}  # "Sorry about that, X." or a signature
-_SKIPPED = {GLUE, *SPACES}
 _SIGNING = "^"
 _BEFORE_INITIALS = {_SIGNING, "*", "/", "-"}
 _is_spaced_word = regex.compile(r" [\p{L}\p{N}]").match
@@ -27,7 +26,7 @@ def _tokens(words: Sequence[str]) -> list[str]:
 
 def _phrases(name: str) -> frozenset[tuple[str, ...]]:
     """Every language's are used, since a lone chat in a language does not get it detected."""
-    return frozenset(tuple(_tokens(split_words(phrase))) for phrase in listed(name))
+    return frozenset(tuple(_tokens(Text.of(phrase).words)) for phrase in listed(name))
 
 
 _NAMING, _GREETING = _phrases("naming"), _phrases("greeting")
@@ -69,7 +68,7 @@ class _Line:
 
     def __init__(self, text: Text, finder: NameFinder) -> None:
         self.text, self.look_up, self.things = text, finder.lexicon.look_up, finder.things
-        self.places = [n for n, word in enumerate(text.words) if word not in _SKIPPED]
+        self.places = text.visible()
         words = [text.words[place] for place in self.places]
         # The empty strings stand after the end and, at negative positions, before the start.
         self.typed = [*(word.lstrip(" ") for word in words), "", "", ""]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
-from ..errors import failure_named
+from ..utils.errors import failure_named
 from .details import find_runs, key_of
 
 

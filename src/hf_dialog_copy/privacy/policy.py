@@ -4,24 +4,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import groupby
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import regex
 
-from ..words import Blank
-from .details import Cue, Detail, Kind, Text, find_runs, key_of
+from ..text import Blank, Span, Text
+from .details import Cue, Detail, Kind, find_runs, key_of
 from .phrases import Phrases
 from .recognisers import Recognisers
 
 _LINK_WORDS = {"http", "https", "www", "com", "org", "html", "php"}
-
-
-class Span(NamedTuple):
-    """Private words of a turn."""
-
-    start: int
-    end: int
-    blank: str
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import regex
 
-from ..words import GLUE, Blank
-from .details import SPACES, Cue, Detail, Kind, Text
+from ..text import Blank, Text
+from .details import Cue, Detail, Kind
 from .identifiers import find_identifiers, is_service_number
 from .languages import listed
 from .lexicon import lexicon_for
@@ -82,8 +82,8 @@ class Recognisers:
 
         A number or a handle before "Hi" must not make each greeting a slot of its own.
         """
-        near = text.words[max(0, detail.start - 6) : detail.start]
-        before = [word.strip() for word in near if word not in (GLUE, *SPACES)][-2:]
+        near = text.visible(max(0, detail.start - 6), detail.start)
+        before = [text.words[place].strip() for place in near[-2:]]
         after = text.between(detail.end, detail.end + 2)[:1]
         slot = [word.lower() if self._is_plain(word) else "*" for word in before]
         return " ".join([*slot, "_" if after.isalnum() else "_."])

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..copies import conversations, customers_in
 from ..dialogue import Dialogue
-from ..words import join_words, split_words
-from .details import Detail, Kind, Text, key_of
+from ..dialogue.duplicates import conversations, customers_in
+from ..text import Span, Text
+from .details import Detail, Kind, key_of
 from .languages import LANGUAGES, languages_of
 from .learning import Conversation, Mention, learn
-from .policy import Policy, Span, covered
+from .policy import Policy, covered
 
 
 class Redactor:
@@ -51,7 +51,7 @@ class Redactor:
 
     def _read(self, content: str) -> tuple[Text, list[Detail]]:
         if content not in self._found:
-            text = Text(split_words(content))
+            text = Text.of(content)
             self._found[content] = text, self._recognisers.find(text)
         return self._found[content]
 
@@ -70,13 +70,7 @@ class Redactor:
 def blanked(dialogue: Dialogue, private: Sequence[Sequence[Span]]) -> Dialogue:
     """The dialogue with blanks in place of each turn's `private` words."""
     turns = [
-        turn._replace(content=_blanked(split_words(turn.content), spans)) if spans else turn
+        turn._replace(content=Text.of(turn.content).blanked(spans)) if spans else turn
         for turn, spans in zip(dialogue.turns, private, strict=True)
     ]
     return Dialogue(dialogue.id, turns)
-
-
-def _blanked(words: list[str], spans: Sequence[Span]) -> str:
-    for start, end, blank in reversed(spans):
-        words[start:end] = [blank if words[start].startswith(" ") else blank.strip()]
-    return join_words(words)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .policy import Policy, Span
+from ..text import Span
+from .policy import Policy
 
 _SHOWN = 30  # of each kind
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import regex
 
-from ..words import UNSPACED, Blank, is_unspaced
-from .details import Cue, Detail, Kind, Text
+from ..text import UNSPACED, Blank, Text, is_unspaced
+from .details import Cue, Detail, Kind
 from .lexicon import chinese_surnames
 
 _SURE_SURNAMES = (  # characters that are seldom anything else

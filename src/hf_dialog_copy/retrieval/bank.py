@@ -74,7 +74,7 @@ class CaseBank:
 
     @cached_property
     def policy(self) -> Policy | None:
-        """What is public, unless privacy is off. A bank saved without it is read to find out."""
+        """What is public, or None if privacy is off. For an older bank, it is learnt here."""
         if self._policy or not self.config.privacy:
             return self._policy
         return Redactor(self.dialogues, self.config.reply_role).policy

@@ -96,7 +96,8 @@ class BM25Retriever(Retriever):
 
 def _best(scores: np.ndarray, count: int) -> list[list[int]]:
     """The columns of each row's highest scores above 0. Of equals, the earlier comes first."""
-    # The weakest of the best of `count` groups sets a floor that few scores reach.
+    # Split each row into groups. At least `count` scores reach the `count`-th best of the groups'
+    # maxima, and few others do, so only those need sorting.
     groups = min(scores.shape[1], 32 * count)
     whole = scores[:, : scores.shape[1] // groups * groups]
     peaks = np.sort(whole.reshape(len(scores), -1, groups).max(1))

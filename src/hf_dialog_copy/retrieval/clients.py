@@ -4,8 +4,8 @@ import os
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ..errors import InputError
-from ..extras import require
+from ..utils.errors import InputError
+from ..utils.extras import require
 from .server import ServerRetriever
 
 # The clients try again at once, which suits a lost connection. A busy server is `server.py`'s job.
@@ -21,7 +21,7 @@ class _Connection(NamedTuple):
 
 
 def _from_environment(server: str) -> _Connection:
-    """Our own variables, so that one set for another program never sends transcripts anywhere."""
+    """Read only our own variables. One meant for another program must not receive transcripts."""
     prefix = f"DIALOG_COPY_{server.upper()}_"
 
     def get(name: str) -> str | None:

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..devices import default_device
-from ..errors import failure_named
-from ..extras import require
-from ..progress import progress_bar
+from ..utils.devices import default_device
+from ..utils.errors import failure_named
+from ..utils.extras import require
+from ..utils.progress import progress_bar
 from .retriever import Context, Excluded, Retriever
 from .texts import looks_english, text_of
 
@@ -92,7 +92,7 @@ def index_of(vectors: np.ndarray) -> Any:
         index = faiss.IndexFlatIP(size)
     else:
         index = faiss.index_factory(size, f"IVF{isqrt(count)},SQfp16", faiss.METRIC_INNER_PRODUCT)
-        index.nprobe, index.by_residual = _PROBES, False  # so an edit does not round again
+        index.nprobe, index.by_residual = _PROBES, False  # so that edits lose no precision
         index.train(vectors)
     index.add(vectors)
     return index
@@ -100,9 +100,10 @@ def index_of(vectors: np.ndarray) -> Any:
 
 def _load_encoder(name: str, **options: Any) -> Any:
     _faiss()  # if it is missing, say so before the long work
-    library = require("sentence_transformers", "faiss-cpu")
+    from sentence_transformers import SentenceTransformer  # it takes seconds to import
+
     with failure_named(f"load the encoder {name}"):
-        return library.SentenceTransformer(name, model_kwargs={"dtype": torch.float32}, **options)
+        return SentenceTransformer(name, model_kwargs={"dtype": torch.float32}, **options)
 
 
 def _embed(encoder: Any, texts: list[str]) -> np.ndarray:

@@ -9,14 +9,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..cache import digest, remembered
 from ..configuration import DialogConfig
-from ..copies import conversations, customers_in
 from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, examples_of
-from ..errors import InputError
-from ..privacy import Declared, Policy, Redactor, Span, blanked
-from ..roles import COMMON_ROLES
-from ..words import split_words
+from ..dialogue.duplicates import conversations, customers_in
+from ..dialogue.roles import COMMON_ROLES
+from ..privacy import Declared, Policy, Redactor, blanked
+from ..text import Span, Text
+from ..utils.cache import cached, digest
+from ..utils.errors import InputError
 from .bank import CaseBank, Entry, fingerprint, stored_id
 
 _ID_SUFFIX = "."
@@ -24,15 +24,15 @@ _MIN_CONVERSATIONS_OF_A_WORD = 2  # rarer words stay unknown, so that copying th
 _MIN_CONVERSATIONS_OF_A_ROLE, _MIN_ROLE_SHARE = 5, 0.25
 
 
-class Admitted(NamedTuple):
+class IngestedDialogue(NamedTuple):
     original: Dialogue  # in the model's roles
     entry: Entry
     private: Sequence[Sequence[Span]]  # in each turn of the original
 
 
 class Ingested(NamedTuple):
-    new: list[Admitted]
-    held_out: list[Admitted]
+    new: list[IngestedDialogue]
+    held_out: list[IngestedDialogue]
     words: list[str]  # for a vocabulary, the commonest first
     policy: Policy | None  # unless privacy is off
 
@@ -79,22 +79,24 @@ def ingest(
         words = _vocabulary(learnt, lambda d: redactor.words_outside(d, private[id(d)]))
         return [words, redactor.policy.to_dict(), [private[id(d)] for d in everyone]]
 
-    words, policy, private = remembered(cache_key, work) if cache_key else work()
+    words, policy, private = cached(cache_key, work) if cache_key else work()
     admitted = [
-        _admit(dialogue, [[Span(*span) for span in turn] or () for turn in spans], config)
+        _ingested(dialogue, [[Span(*span) for span in turn] or () for turn in spans], config)
         for dialogue, spans in zip(everyone, private, strict=True)
     ]
     count = len(dialogues)
     return Ingested(admitted[:count], admitted[count:], words, policy and Policy.from_dict(policy))
 
 
-def _admit(dialogue: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig) -> Admitted:
+def _ingested(
+    dialogue: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig
+) -> IngestedDialogue:
     stored = blanked(Dialogue(stored_id(dialogue.id, config), dialogue.turns), private)
     mark = fingerprint(dialogue)
     if dialogue.id.startswith(UNNAMED):
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
         stored = stored._replace(id=f"{stored.id}{_ID_SUFFIX}{digest([*stored.turns, mark])[:8]}")
-    return Admitted(dialogue, Entry(stored, mark), private)
+    return IngestedDialogue(dialogue, Entry(stored, mark), private)
 
 
 def _declaring(policy: Policy, declared: Declared) -> Policy:
@@ -113,7 +115,7 @@ def _refuse_if_stored(phrases: Sequence[str], bank: CaseBank) -> None:
 
 
 def _all_words(dialogue: Dialogue) -> Iterable[str]:
-    return chain.from_iterable(split_words(turn.content) for turn in dialogue.turns)
+    return chain.from_iterable(Text.of(turn.content).words for turn in dialogue.turns)
 
 
 def _count(dialogues: Sequence[Dialogue], items_of: Callable[[Dialogue], Iterable[str]]) -> Counter:

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .bm25 import BM25Retriever
 from .clients import ElasticsearchRetriever, OpenSearchRetriever
 from .dense import FaissRetriever

@@ -43,5 +43,5 @@ class Retriever(ABC):
     def to(self, device: torch.device) -> None:  # noqa: B027
         """Search on this device from now on, if the back end can."""
 
-    def give_way_to(self, successor: "Retriever") -> None:  # noqa: B027
+    def delete_unless_used_by(self, successor: "Retriever") -> None:  # noqa: B027
         """Delete whatever this index holds outside the model's folder."""

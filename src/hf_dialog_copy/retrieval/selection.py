@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..likeness import overlaps
+from ..text.similarity import overlaps
 
 
 def varied(candidates: Sequence[int], replies: Sequence[str], count: int) -> list[int]:
-    """The best match, and then the cases whose replies best stand for those not yet covered."""
+    """Take the best match, and then greedily add the replies most like those not yet covered."""
     if len(candidates) <= count or count <= 1:
         return list(candidates[:count])
     covered, chosen = overlaps([replies[case] for case in candidates]), [0]

@@ -15,8 +15,8 @@ from typing import Any, Self
 
 import tenacity
 
-from ..errors import InputError
-from ..progress import progress_bar
+from ..utils.errors import InputError
+from ..utils.progress import progress_bar
 from .bm25 import BM25Retriever
 from .retriever import Context, Excluded, Retriever
 from .terms import FIELD_WEIGHTS, fields_of, query_of
@@ -107,7 +107,7 @@ class ServerRetriever(Retriever):
         """Serves once an edit elsewhere has deleted the index, which may hold removed text."""
         return BM25Retriever.build(self._contexts)
 
-    def give_way_to(self, successor: Retriever) -> None:
+    def delete_unless_used_by(self, successor: Retriever) -> None:
         if getattr(successor, "index", None) != self.index:
             self.delete(self.index)
 

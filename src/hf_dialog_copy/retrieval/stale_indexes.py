@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..dialogue import examples_of
-from ..errors import InputError
-from ..progress import say
+from ..utils.errors import InputError
+from ..utils.progress import logger
 from .registry import RETRIEVERS
 from .retriever import CONTEXT_TURNS, Retriever
 from .server import INDEX_NAME, ServerRetriever, index_name
@@ -45,7 +45,7 @@ def _deleted(back_end: str, index: str) -> bool:
         try:
             server.delete(index)
         except (ConnectionError, InputError):
-            say(
+            logger.warning(
                 f"The {back_end} server is out of reach, and still holds old cases in {index}. "
                 "The next change to this folder tries again to delete it."
             )

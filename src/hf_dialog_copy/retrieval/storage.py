@@ -13,8 +13,8 @@ from typing import Any
 
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Turn
-from ..garbage import collector_paused
 from ..privacy import Policy
+from ..utils.memory import gc_disabled
 from .bank import CaseBank, Entry
 from .registry import indexer, retriever_named
 from .reranker import Reranker
@@ -60,7 +60,7 @@ def _write_files(bank: CaseBank, version: Path) -> None:
         bank.reranker.save(version / _RERANKER)
 
 
-@collector_paused()
+@gc_disabled()
 def load_bank(
     folder: Path, manifest: Manifest, config: DialogConfig, retriever: str | None = None
 ) -> CaseBank:
@@ -69,7 +69,7 @@ def load_bank(
     load = partial(retriever_named(manifest["retriever"]).load, version)
     index = indexer(retriever) if retriever else load
     has_reranker = manifest["reranker"]
-    reranker = Reranker.load(version / _RERANKER, local_files_only=True) if has_reranker else None
+    reranker = Reranker.load(version / _RERANKER) if has_reranker else None
     has_policy = f"{version.name}/{_POLICY}" in manifest["files"]
     policy = Policy.from_dict(json.loads((version / _POLICY).read_bytes())) if has_policy else None
     bank = CaseBank(entries, config, index, reranker, policy=policy)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import chain
 
-from ..words import Blank, find_words
+from ..text import Blank, bare_words
 from .retriever import CONTEXT_TURNS, Context
 
 # The latest turns say most about the next reply, and the earlier ones say what it is about.
@@ -22,7 +22,7 @@ def _term(word: str) -> str | None:
 
 @lru_cache(maxsize=4096)  # the cases of one dialogue share most of their turns
 def _terms(text: str) -> list[str]:
-    return list(filter(None, map(_term, find_words(text[-_CHARACTERS_PER_TURN:]))))[-_MAX_TERMS:]
+    return list(filter(None, map(_term, bare_words(text[-_CHARACTERS_PER_TURN:]))))[-_MAX_TERMS:]
 
 
 def fields_of(context: Context) -> dict[str, list[str]]:

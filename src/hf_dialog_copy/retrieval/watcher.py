@@ -40,7 +40,7 @@ class BankWatcher:
                 continue
             self._manifest = manifest
             with suppress(ConnectionError):  # loading may have put back what the edit deleted
-                old.retriever.give_way_to(bank.retriever)
+                old.retriever.delete_unless_used_by(bank.retriever)
         return bank
 
     def _current_manifest(self) -> Manifest:

@@ -10,33 +10,42 @@ from ..dialogue import alternating
 
 
 def sample_chats(count: int, seed: int = 0, language: str = "en") -> list[dict[str, Any]]:
-    """Support chats of an imaginary shop, in English (`en`) or Chinese (`zh`)."""
+    """Support chats of an imaginary shop, filled in from templates.
+
+    Args:
+        language: `en` for English or `zh` for Chinese.
+
+    Example:
+        >>> [chat] = sample_chats(1, language="zh")
+        >>> chat["messages"][0]["role"]
+        'user'
+    """
     script = tomllib.loads((files(__package__) / f"{language}.toml").read_text(encoding="utf-8"))
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     return [
-        {"id": f"synthetic-{seed}-{number}", "messages": _chat(script, dice)}
+        {"id": f"synthetic-{seed}-{number}", "messages": _chat(script, rng)}
         for number in range(count)
     ]
 
 
-def _chat(script: dict[str, Any], dice: random.Random) -> list[dict[str, str]]:
+def _chat(script: dict[str, Any], rng: random.Random) -> list[dict[str, str]]:
     details = {
-        "name": "".join(map(dice.choice, script["name_parts"])),
-        "courier": "".join(map(dice.choice, script["name_parts"])),
-        "item": dice.choice(script["items"]),
-        "order": _scrambled(dice.choice(["AA-99999", "AA-99999", "99999999", "A999999"]), dice),
-        "tracking": _scrambled("AA999999999", dice),
-        "email": _scrambled("aaaaaa99", dice) + "@example.com",
-        "phone": _scrambled(script["phone"], dice),
+        "name": "".join(map(rng.choice, script["name_parts"])),
+        "courier": "".join(map(rng.choice, script["name_parts"])),
+        "item": rng.choice(script["items"]),
+        "order": _scrambled(rng.choice(["AA-99999", "AA-99999", "99999999", "A999999"]), rng),
+        "tracking": _scrambled("AA999999999", rng),
+        "email": _scrambled("aaaaaa99", rng) + "@example.com",
+        "phone": _scrambled(script["phone"], rng),
     }
-    turns = [*dice.choice(list(script["topics"].values())), *script["closing"]]
-    *context, reply = (dice.choice(wordings).format(**details) for wordings in turns)
+    turns = [*rng.choice(list(script["topics"].values())), *script["closing"]]
+    *context, reply = (rng.choice(wordings).format(**details) for wordings in turns)
     messages = [*alternating(context), {"role": "assistant", "content": reply}]
     for message in messages[1::2]:
         message["act"] = "question" if message["content"].endswith(("?", "？")) else "inform"
     return messages
 
 
-def _scrambled(pattern: str, dice: random.Random) -> str:
+def _scrambled(pattern: str, rng: random.Random) -> str:
     choices = {"A": string.ascii_uppercase, "a": string.ascii_lowercase, "9": string.digits}
-    return "".join(dice.choice(choices.get(character, character)) for character in pattern)
+    return "".join(rng.choice(choices.get(character, character)) for character in pattern)

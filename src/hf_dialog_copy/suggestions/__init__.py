@@ -1,6 +1,6 @@
 from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, suggest
 from .origins import SOURCES, Word
-from .situation import Case, Place
+from .sources import Case, Place
 
 __all__ = [
     "MAX_SUGGESTIONS",

@@ -5,24 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..acts import act_numbers
-from ..errors import InputError
-from ..generation import Chat
-from ..likeness import overlaps
+from ..inputs import Chat, Prompt, read_chat
 from ..modeling import DialogModel
-from ..precision import generation_precision
-from ..words import join_words, split_words
+from ..text import Text
+from ..text.similarity import overlaps
+from ..utils.errors import InputError
+from ..utils.precision import generation_precision
 from .origins import Word, words_of
-from .sampling import Drawn, Sampler
-from .situation import Case, Situation
+from .sampling import Sampler
+from .sources import Case, cases_shown, places_in
 
 MAX_SUGGESTIONS = 10
 # The most wording that two suggestions may share, and whether one may echo another. A tier is
 # tried only if those before it give too few.
 _TIERS = ((0.6, False), (0.8, False), (0.8, True))
 _LEAST_GAIN, _FLUENCY_WEIGHT = 0.02, 3
-_SAMPLES = 24  # that stand for what the reply may turn out to be
-_CANDIDATES, _CANDIDATE_TEMPERATURE = 16, 0.6  # of each kind: cool samples, and forced openings
+_SAMPLES = 24  # drawn to estimate what the true reply may be
+_CANDIDATES, _CANDIDATE_TEMPERATURE = 16, 0.6  # for samples, and for forced first words
 
 
 @dataclass
@@ -34,7 +33,7 @@ class Suggestion:
 
 @dataclass
 class Suggestions:
-    suggestions: list[Suggestion]  # the usual reply, and then the others by confidence
+    suggestions: list[Suggestion]  # the default reply, and then the others by confidence
     cases: list[Case]  # that the model read
 
 
@@ -42,32 +41,40 @@ class Suggestions:
 def suggest(
     model: DialogModel, chat: Chat, count: int = 3, dialog_act: str | None = None
 ) -> Suggestions:
-    """`count` replies to `chat`, or fewer if the model finds no more that differ.
+    """Draft several replies that differ. The same chat always gets the same ones.
 
-    The same chat always gets the same suggestions.
+    Args:
+        chat: Messages, each with a `role` and a `content`.
+        count: From 1 to 10. Fewer come back if the model finds no more that differ.
+        dialog_act: The act that they should perform, for a model that follows acts.
+
+    Example:
+        >>> from transformers import AutoModel
+        >>> model = AutoModel.from_pretrained("my-model")
+        >>> found = suggest(model, [{"role": "user", "content": "Where is order QX-48213?"}])
+        >>> [word.source for word in found.suggestions[0].words if "QX" in word.text]
+        ['conversation']
     """
     if not 1 <= count <= MAX_SUGGESTIONS:
         raise InputError(f"Ask for 1 to {MAX_SUGGESTIONS} suggestions, not {count}.")
-    situation = Situation(model, chat)
-    [act] = act_numbers(dialog_act, model.config.acts, 1)
-
-    def texts(drawn: list[Drawn]) -> list[str]:
-        return [join_words(situation.words(d.ids)) for d in drawn]
-
+    config = model.config
+    [prompt] = model.encode_prompts([Prompt(read_chat(chat, config))], dialog_act=dialog_act)
     with generation_precision(model.device):
-        sampler = Sampler(model, situation.row, act)
-        candidates, samples = [sampler.usual()], sampler.samples(_SAMPLES, temperature=1)
+        sampler = Sampler(model, prompt)
+        candidates, samples = [sampler.default()], sampler.samples(_SAMPLES, temperature=1)
         if count > 1:
             candidates += sampler.samples(_CANDIDATES, _CANDIDATE_TEMPERATURE)
             candidates += sampler.openings(max(_CANDIDATES, 4 * count))
-        log_probs = np.array([candidate.log_prob for candidate in candidates])
-        chosen = _choose(texts(candidates), log_probs, texts(samples), count)
-        found = [words_of(model, situation, sampler.start, candidates[n].ids) for n in chosen]
-    suggestions = [
-        Suggestion("".join(word.text for word in words), round(confidence, 3), words)
-        for words, confidence in zip(found, chosen.values(), strict=True)
-    ]
-    return Suggestions(suggestions, situation.cases)
+        texts, sampled = ([c.reply.text for c in some] for some in (candidates, samples))
+        chosen = _choose(texts, np.array([c.log_prob for c in candidates]), sampled, count)
+        places = places_in(chat, prompt, config)
+        suggestions = [
+            Suggestion(
+                texts[n], round(confidence, 3), words_of(candidates[n].reply, sampler, places)
+            )
+            for n, confidence in chosen.items()
+        ]
+    return Suggestions(suggestions, cases_shown(prompt, config))
 
 
 def _choose(
@@ -76,7 +83,7 @@ def _choose(
     """The first candidate and the best of those that differ, each with its confidence."""
     table = overlaps([*candidates, *samples])[: len(candidates)]
     mutual, with_samples = np.split(table, [len(candidates)], axis=1)
-    # Wording alone would reward nonsense that is made of the right words.
+    # Overlap alone would favour nonsense made of the right words, so weigh it by likelihood.
     fluency = np.exp(log_probs - log_probs[0]).clip(max=1)
     confidences = with_samples.mean(1) * fluency
     has_words = np.array([any(map(str.isalnum, text)) for text in candidates])
@@ -97,5 +104,5 @@ def _choose(
 
 def _echoes(text: str, other: str) -> bool:
     """Whether, after its first word, it is only the end of `other`."""
-    rest = split_words(text)[1:]
+    rest = Text.of(text).words[1:]
     return len(rest) > 1 and other.endswith("".join(rest))

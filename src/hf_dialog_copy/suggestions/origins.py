@@ -1,15 +1,14 @@
 """Where each word of a reply came from, by the model's own gates and attention."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
+from torch.nn.functional import pad
 
-from ..generation import DecoderState
-from ..modeling import DialogModel
-from ..tokenization import SAYS_ID
-from ..words import GLUE, Blank
-from .situation import Place, Situation
+from ..inputs import Reply
+from ..text import Blank
+from .sampling import Sampler
+from .sources import Place
 
 SOURCES = ("generated", "conversation", "case")
 
@@ -23,41 +22,18 @@ class Word:
     is_blank: bool  # for a person to fill
 
 
-def words_of(
-    model: DialogModel, situation: Situation, start: DecoderState, ids: list[int]
-) -> list[Word]:
-    shares, positions = _trace(model, start, ids)
-    words, is_glued = [], True
-    decoded = situation.row.vocabulary.decode(ids, model.tokenizer)
-    for step, text in enumerate(situation.words(ids)):
-        if text != decoded[step]:  # the last check wrote it
-            shares[step] = [1.0, 0.0, 0.0]
-        if text and text != GLUE:
-            source = max(range(len(SOURCES)), key=shares[step].__getitem__)
-            words.append(
-                Word(
-                    text.removeprefix(" ") if is_glued else text,
-                    dict(zip(SOURCES, shares[step], strict=True)),
-                    SOURCES[source],
-                    situation.places[source - 1][positions[source - 1][step]] if source else None,
-                    text.strip() in Blank.BY_TEXT,
-                )
-            )
-        is_glued = text == GLUE
-    return words
-
-
-def _trace(model: DialogModel, start: DecoderState, ids: list[int]) -> tuple[Any, Any]:
-    """Each word's shares [words, 3], and its likeliest position in each source [sources, words]."""
-    shares = torch.zeros(len(ids), len(SOURCES))
-    positions = []
-    if ids and model.config.copies_words:
-        inputs = torch.tensor([[SAYS_ID, *ids]], device=model.device)
-        output, words = model(inputs[:, :-1], cache=start), inputs[0, 1:]
-        total = output.logits[0].gather(1, words[:, None])[:, 0]
-        for source, attention in enumerate(output.mixture.attention_on(words), 1):
-            copied = output.mixture.log_shares[:, source] + attention.logsumexp(-1)
-            shares[:, source] = (copied - total).exp().clamp(max=1).cpu()
-            positions.append(attention.argmax(-1).tolist())
-    shares[:, 0] = (1 - shares.sum(1)).clamp(min=0)
-    return shares.double().round(decimals=4).tolist(), positions
+def words_of(reply: Reply, sampler: Sampler, places: list[list[Place | None]]) -> list[Word]:
+    if not reply.ids:
+        return []
+    ids = torch.cat([sampler.first_ids, sampler.first_ids.new_tensor([reply.ids])], 1)
+    table, positions = sampler.model.source_shares(ids, sampler.state)
+    table = pad(table.double(), (0, len(SOURCES) - table.shape[1])).round(decimals=4)
+    words = []
+    for step, (text, shares) in enumerate(zip(reply.pieces(), table.tolist(), strict=True)):
+        if reply.is_changed[step]:  # the last check wrote it
+            shares = [1.0, 0.0, 0.0]
+        source = shares.index(max(shares))
+        place = places[source - 1][positions[source - 1][step]] if source else None
+        named = dict(zip(SOURCES, shares, strict=True))
+        words.append(Word(text, named, SOURCES[source], place, text.strip() in Blank.BY_TEXT))
+    return [word for word in words if word.text]

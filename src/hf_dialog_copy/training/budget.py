@@ -7,15 +7,15 @@ import torch
 from accelerate.utils import broadcast
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from ..progress import progress_bar, say
+from ..utils.progress import logger, progress_bar
 
 _WARM_UP = 0.03
 _MILESTONES = 8
 _SECONDS_BETWEEN_CHECKPOINTS = 60
-_NOT_LOSSES = ("epoch", "examples", "grad_norm", "learning_rate", "runtime")
+_NOT_LOSSES = ("epoch", "examples", "grad_norm", "learning_rate", "time", "per_second")
 
 
-def rise_and_fall(progress: float, after_this_step: float) -> float:
+def warmup_and_decay(progress: float, after_this_step: float) -> float:
     """A short linear rise of the learning rate, then a linear fall to zero as the budget ends."""
     rise = max(progress, after_this_step) / _WARM_UP
     return max(0.0, min(rise, (1 - progress) / (1 - _WARM_UP)))
@@ -34,7 +34,7 @@ class Budget(TrainerCallback):
         self._bar: Any = None
 
     def learning_rate_factor(self, step: int) -> float:
-        return rise_and_fall(self.progress, (step + 1) / self.max_steps)
+        return warmup_and_decay(self.progress, (step + 1) / self.max_steps)
 
     def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
         self._started = time.monotonic() - self.seconds
@@ -43,8 +43,10 @@ class Budget(TrainerCallback):
         self._bar = progress_bar(None, "Training", 1, initial=self.progress, bar_format=layout)
 
     def on_step_begin(
-        self, args: TrainingArguments, state: TrainerState, *_: Any, **__: Any
+        self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any
     ) -> None:
+        for group in kwargs["optimizer"].param_groups:
+            group["lr"] = args.learning_rate * self.learning_rate_factor(state.global_step)
         # Dropout then depends on the step alone, so a resumed run equals an unbroken one.
         torch.manual_seed(hash((args.seed, state.global_step, args.process_index)))
 
@@ -63,10 +65,13 @@ class Budget(TrainerCallback):
         control.should_training_stop = self.progress == 1
         # A model seldom gets worse before examples repeat, so until then validation is rare.
         milestones = _MILESTONES if state.global_step > 2 * self.steps_per_epoch else 2
-        control.should_evaluate = int(self.progress * milestones) > int(before * milestones)
-        control.should_log |= control.should_evaluate
+        is_milestone = int(self.progress * milestones) > int(before * milestones)
+        control.should_log |= is_milestone
+        # After the last step, `Trainer` validates and saves by itself.
+        is_midway = args.do_eval and not control.should_training_stop
         overdue = self.seconds - self._last_saved >= _SECONDS_BETWEEN_CHECKPOINTS
-        control.should_save = control.should_evaluate or overdue
+        control.should_evaluate = is_midway and is_milestone
+        control.should_save = is_midway and (is_milestone or overdue)
         if control.should_save:
             self._last_saved = self.seconds
 
@@ -77,7 +82,7 @@ class Budget(TrainerCallback):
         if "eval_loss" in logs:
             self._validation_seconds = logs["eval_runtime"]
             losses, count = _losses(logs), logs["eval_examples"]
-            say(f"Step {state.global_step}: validation {losses} on {count:,} examples")
+            logger.info(f"Step {state.global_step}: validation {losses} on {count:,} examples")
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         if self._bar is not None:
@@ -86,4 +91,6 @@ class Budget(TrainerCallback):
 
 def _losses(logs: dict[str, float]) -> str:
     named = ((name.removeprefix("eval_"), value) for name, value in logs.items())
-    return ", ".join(f"{name} {value:.3f}" for name, value in named if name not in _NOT_LOSSES)
+    return ", ".join(
+        f"{name} {value:.3f}" for name, value in named if not name.endswith(_NOT_LOSSES)
+    )

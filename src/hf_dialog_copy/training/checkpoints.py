@@ -2,14 +2,36 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
-from ..errors import InputError
-from ..modeling.commits import SCRATCH, is_bookkeeping
+from ..dataset_scripts import Corpus
+from ..modeling import DialogModel
+from ..modeling.saving.commits import SCRATCH, is_bookkeeping
+from ..utils.cache import digest
+from ..utils.errors import InputError
 from .settings import TrainSettings
 
+_MAY_CHANGE = ("max_minutes", "resume", "overwrite", "reranker", "public", "private")
 _RUN = "run.json"
-_SEAL = "clock.json"  # written last: a checkpoint without it is torn
+_CLOCK = "clock.json"  # written last: a checkpoint without it is torn
+
+
+def describe_run(
+    settings: TrainSettings, corpora: list[Corpus | None], base: DialogModel | None, processes: int
+) -> dict[str, object]:
+    """All that must be the same when a run is resumed."""
+    data, validation = (
+        corpus and digest([corpus.reply_role, *corpus.dialogues]) for corpus in corpora
+    )
+    return {
+        **{key: str(value) for key, value in asdict(settings).items() if key not in _MAY_CHANGE},
+        "data": data,
+        "validation": validation,
+        "processes": processes,
+        "public or private phrases": digest([data, settings.declared()]),
+        "starting model": base and f"{len(base.case_bank)} cases, {base.config.vocab_size} words",
+    }
 
 
 class Checkpoints:
@@ -51,24 +73,24 @@ class Checkpoints:
 
     def begin(self, run: dict[str, object], resume: bool) -> None:
         for checkpoint in self.folder.glob("checkpoint-*"):
-            if not (resume and (checkpoint / _SEAL).exists()):
+            if not (resume and (checkpoint / _CLOCK).exists()):
                 shutil.rmtree(checkpoint)
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.latest():
             (self.folder / _RUN).write_text(json.dumps(run), encoding="utf-8")
 
-    def seal(self, step: int, seconds: float, progress: float) -> None:
+    def mark_complete(self, step: int, seconds: float, progress: float) -> None:
         unfinished = self.folder / f"checkpoint-{step}" / "clock.tmp"
         unfinished.write_text(json.dumps([seconds, progress]), encoding="utf-8")
-        unfinished.replace(unfinished.with_name(_SEAL))
+        unfinished.replace(unfinished.with_name(_CLOCK))
 
     def latest(self) -> Path | None:
-        sealed = (seal.parent for seal in self.folder.glob(f"checkpoint-*/{_SEAL}"))
-        return max(sealed, key=lambda path: int(path.name.split("-")[1]), default=None)
+        complete = (clock.parent for clock in self.folder.glob(f"checkpoint-*/{_CLOCK}"))
+        return max(complete, key=lambda path: int(path.name.split("-")[1]), default=None)
 
     def clock(self, checkpoint: Path) -> tuple[float, float]:
         """Seconds spent and share of the budget used."""
-        seconds, progress = json.loads((checkpoint / _SEAL).read_bytes())
+        seconds, progress = json.loads((checkpoint / _CLOCK).read_bytes())
         return seconds, progress
 
     def remove(self) -> None:

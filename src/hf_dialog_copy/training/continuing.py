@@ -4,28 +4,23 @@ from collections.abc import Sequence
 from copy import deepcopy
 from itertools import chain
 
-import torch
-
-from ..copies import conversations
 from ..dialogue import Dialogue, examples_of
-from ..errors import InputError
+from ..dialogue.duplicates import conversations
+from ..dialogue.sampling import some_places
 from ..modeling import DialogModel
-from ..modeling.generator import Generator
-from ..privacy import Span
-from ..progress import say
 from ..retrieval import CaseBank, Entry, indexer
-from ..retrieval.ingest import Admitted, earlier_copies, ingest
-from ..sampling import some_places
-from ..tokenization import build_tokenizer
-from ..words import Blank, shape_of, split_words
-from .examples import Lesson
-from .lessons import lessons_of, own_ranges, validation_lessons
+from ..retrieval.ingest import IngestedDialogue, earlier_copies, ingest
+from ..text import Text, build_tokenizer
+from ..utils.errors import InputError
+from ..utils.progress import logger
+from .examples import TrainingExample
 from .prepare import Prepared, hold_out
 from .settings import TrainSettings
+from .similar_cases import own_ranges, validation_examples, with_cases
 
 _REPEATS, _MAX_REPEATS = 3, 40  # of each new example; more where they are very few
 _REPLAYED = 6  # old examples for each of those
-_MIN_REPLAYED = 10_000  # a few old examples, repeated, would themselves be learnt by heart
+_MIN_REPLAYED = 10_000  # with fewer, the model would memorise the old examples
 
 
 def check_continuable(base: DialogModel, settings: TrainSettings) -> None:
@@ -73,54 +68,34 @@ def prepare_from(
     tokenizer = build_tokenizer([*known, *words[: settings.recipe.max_vocabulary]])
     config.vocab_size = len(tokenizer)
 
-    say(f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words")
-    lessons = _mixed_lessons(data.new, [d.original for d in data.held_out], bank, settings.seed)
-    held_out = validation_lessons(data.held_out, bank)
-    return Prepared(config, tokenizer, bank, lessons, held_out, data.new)
+    logger.info(
+        f"Going on from {settings.start_from}, with {len(tokenizer) - len(known):,} new words"
+    )
+    items = _mixed_examples(data.new, [d.original for d in data.held_out], bank, settings.seed)
+    held_out = validation_examples(data.held_out, bank)
+    return Prepared(config, tokenizer, bank, items, held_out, data.new)
 
 
-def _mixed_lessons(
-    new: Sequence[Admitted], held_out: Sequence[Dialogue], bank: CaseBank, seed: int
-) -> list[Lesson]:
-    """The `new` dialogues, which end the bank, several times over among some of the older ones."""
+def _mixed_examples(
+    new: Sequence[IngestedDialogue], held_out: Sequence[Dialogue], bank: CaseBank, seed: int
+) -> list[TrainingExample]:
+    """Repeat the `new` dialogues, which are the bank's last, and mix in some older ones."""
     own, old_count = own_ranges(bank), len(bank.entries) - len(new)
-    fresh = lessons_of(new, own[old_count:], bank)
+    fresh = with_cases(new, own[old_count:], bank)
     wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(fresh))
     repeats = min(_MAX_REPEATS, wanted // (_REPLAYED * len(fresh)))
     unseen = set(chain(*earlier_copies(bank, held_out)))  # `cases add` may have brought them
     old = [place for place in range(old_count) if place not in unseen]
     places = [old[n] for n in some_places([len(bank.ranges[p]) for p in old], wanted, seed)]
-    taught = [_as_taught(bank.entries[place]) for place in places]
-    replayed = lessons_of(taught, [own[place] for place in places], bank)
-    say(f"  {len(fresh):,} new examples, {repeats} times each, among {len(replayed):,} old ones")
+    taught = [_for_replay(bank.entries[place]) for place in places]
+    replayed = with_cases(taught, [own[place] for place in places], bank)
+    logger.info(
+        f"  {len(fresh):,} new examples, {repeats} times each, among {len(replayed):,} old ones"
+    )
     return repeats * fresh + replayed
 
 
-def _as_taught(entry: Entry) -> Admitted:
-    """A stored blank is taught as the private word that it was: copied if it can be."""
-    private = [
-        [
-            Span(n, n + 1, blank)
-            for n, w in enumerate(words)
-            if (blank := Blank.BY_TEXT.get(w.strip()))
-        ]
-        for words in (split_words(turn.content) for turn in entry.dialogue.turns)
-    ]
-    return Admitted(entry.dialogue, entry, private)
-
-
-@torch.no_grad()
-def grown(base: DialogModel, data: Prepared) -> DialogModel:
-    """`base` with more words. Each starts as the model already saw it: an unknown of its shape."""
-    model = type(base)(data.config).attach(data.tokenizer, data.bank)
-    weights, known = base.state_dict(), base.config.vocab_size
-    new = data.tokenizer.convert_ids_to_tokens(list(range(known, data.config.vocab_size)))
-    table = weights["embedding.weight"]
-    rows = table[[known + shape_of(word) for word in new]]
-    weights["embedding.weight"] = torch.cat([table[:known], rows, table[known:]])
-    for name, layer in base.named_modules():
-        if isinstance(layer, Generator):
-            weights[f"{name}.bias"] = torch.cat([layer.bias, layer.bias.min().expand(len(new))])
-    model.load_state_dict(weights)
-    model.generation_config = base.generation_config
-    return model
+def _for_replay(entry: Entry) -> IngestedDialogue:
+    """Mark a stored dialogue's blanks as private, so that they are learnt as its details were."""
+    private = [Text.of(turn.content).blanks() for turn in entry.dialogue.turns]
+    return IngestedDialogue(entry.dialogue, entry, private)

@@ -2,11 +2,11 @@
 
 from huggingface_hub import EvalResult, ModelCardData
 
+from ..dialogue.sampling import some_examples
 from ..evaluation import drafts_of, report
 from ..evaluation.scoring import Scores
 from ..modeling import DialogModel
-from ..modeling.folder import CARD, CURVES
-from ..sampling import some_examples
+from ..modeling.saving.folder import CARD, CURVES
 from .curves import curves
 from .prepare import Prepared
 from .settings import TrainSettings
@@ -35,7 +35,7 @@ def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) 
 
 def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
     """Without any reranker, which can take seconds for each reply."""
-    examples = some_examples((lesson.example for lesson in data.validation), _REPLIES_SCORED)
+    examples = some_examples((item.example for item in data.validation), _REPLIES_SCORED)
     return report(model.eval(), drafts_of(model, examples, rerank=False))
 
 

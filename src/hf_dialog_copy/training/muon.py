@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..precision import is_bfloat16_fast
+from ..utils.precision import is_bfloat16_fast
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -38,7 +38,7 @@ class Muon(torch.optim.AdamW):
             {"params": [p for p in model.parameters() if p in hidden]},
             {"params": [p for p in model.parameters() if p not in hidden], "weight_decay": 0.0},
         ]
-        # fp16 training leaves it to a fused optimiser to skip a step that overflowed. Ours cannot.
+        # In fp16, a fused optimiser must skip a step that overflowed, which Muon does not do.
         fused = not torch.cuda.is_available()
         super().__init__(groups, lr, betas=(0.9, 0.98), weight_decay=weight_decay, fused=fused)
 

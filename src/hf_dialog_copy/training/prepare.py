@@ -1,4 +1,4 @@
-"""From dialogues to all that training needs: a config, a tokenizer, a case bank and lessons."""
+"""From dialogues to all that training needs: a config, a tokenizer, a case bank and examples."""
 
 import random
 from collections.abc import Sequence
@@ -8,21 +8,21 @@ from math import ceil
 
 from transformers import TokenizersBackend
 
-from ..acts import acts_in
-from ..cache import digest
 from ..configuration import DialogConfig
-from ..copies import conversations
 from ..dialogue import Dialogue, examples_of
-from ..errors import InputError
-from ..garbage import collector_paused
+from ..dialogue.acts import acts_in
+from ..dialogue.duplicates import conversations
 from ..modeling import MODELS
-from ..progress import say
 from ..retrieval import CaseBank, indexer
-from ..retrieval.ingest import Admitted, ingest, model_roles
-from ..tokenization import build_tokenizer
-from .examples import Lesson
-from .lessons import all_lessons
+from ..retrieval.ingest import IngestedDialogue, ingest, model_roles
+from ..text import build_tokenizer
+from ..utils.cache import digest
+from ..utils.errors import InputError
+from ..utils.memory import gc_disabled
+from ..utils.progress import logger
+from .examples import TrainingExample
 from .settings import TrainSettings
+from .similar_cases import all_examples
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 300
 
@@ -34,12 +34,12 @@ class Prepared:
     config: DialogConfig
     tokenizer: TokenizersBackend
     bank: CaseBank
-    train: list[Lesson]
-    validation: list[Lesson]
-    new: list[Admitted]  # the dialogues that this run adds to the bank
+    train: list[TrainingExample]
+    validation: list[TrainingExample]
+    new: list[IngestedDialogue]  # the dialogues that this run adds to the bank
 
 
-@collector_paused()
+@gc_disabled()
 def prepare(
     dialogues: Sequence[Dialogue],
     validation: Sequence[Dialogue] | None,
@@ -58,7 +58,7 @@ def prepare(
     roles = model_roles(dialogues, reply_role, settings.privacy)
     config = config_class(roles=roles, privacy=settings.privacy, **chosen)
 
-    say("Finding the vocabulary" + " and private details" * config.privacy)
+    logger.info("Finding the vocabulary" + " and private details" * config.privacy)
     declared = settings.declared()
     key = [digest([*dialogues, *validation, declared]), len(dialogues), roles, settings.privacy]
     data = ingest(
@@ -69,12 +69,13 @@ def prepare(
     admitted = iter(data.new)
     train = [list(islice(admitted, len(group))) for group in groups]
 
-    # Only BM25's results rest on nothing but the data. Other back ends should fail early.
+    # Only BM25's results depend on the data alone, so only they are cached. Other back ends are
+    # built at once, so that a missing server or encoder is reported before the long work.
     is_cached = settings.retriever in (None, "bm25")
     index = indexer(settings.retriever or "bm25", settings.encoder)
     bank = CaseBank(data.entries, config, index, lazily=is_cached, policy=data.policy)
-    lessons = all_lessons(train, data.held_out, bank, key if is_cached else None)
-    return Prepared(config, tokenizer, bank, lessons[: len(bank)], lessons[len(bank) :], data.new)
+    items = all_examples(train, data.held_out, bank, key if is_cached else None)
+    return Prepared(config, tokenizer, bank, items[: len(bank)], items[len(bank) :], data.new)
 
 
 def hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:

@@ -88,7 +88,7 @@ PRESETS = {
 
 
 def _add_baseline(name: str, like: str, learning_rate: float, **paper_config: Any) -> None:
-    """It trains as the model `like` does, at its own rate and at those sizes that it has too."""
+    """Copy the presets of the model `like`, with another rate and only the sizes that apply."""
     own = {its_field.name for its_field in fields(MODELS[name].config_class)}
     paper = PRESETS[like, "paper"]
     sizes = {key: value for key, value in paper.config.items() if key in own}

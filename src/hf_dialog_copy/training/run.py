@@ -1,34 +1,27 @@
-"""The whole job: read, prepare, train, save."""
+"""The order of a training run: read, prepare, train, save."""
 
 import os
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
-from transformers import set_seed
 
-from ..cache import digest
-from ..dataset_scripts import Corpus, ReadOptions, Source, read_corpus, read_validation
-from ..errors import InputError, failure_named
-from ..garbage import collector_paused
-from ..modeling import MODELS, DialogModel, load_model, model_type_of
-from ..modeling.baselines.hae import HAEModel
-from ..modeling.commits import writing
-from ..progress import say
+from ..dataset_scripts import ReadOptions, Source
+from ..modeling import DialogModel, load_model, model_type_of
+from ..modeling.saving.commits import writing
 from ..retrieval.stale_indexes import note_indexes
-from .checkpoints import Checkpoints
-from .continuing import check_continuable, grown, prepare_from
-from .examples import Collator
-from .initial_acts import start_acts
-from .initial_words import initial_vectors, start_from
-from .prepare import Prepared, prepare
-from .reranking import AUTO, NONE, train_reranker, untrained_reranker
+from ..utils.progress import logger
+from .arguments import Arguments, arguments_for
+from .checkpoints import Checkpoints, describe_run
+from .continuing import check_continuable, prepare_from
+from .data import read_splits
+from .initial_model import new_model
+from .prepare import prepare
+from .reranking import reranker_to_train, train_reranker
 from .settings import TrainSettings
 from .summary import summary_of
-from .trainer import Arguments, DialogTrainer, arguments_for
-
-_MAY_CHANGE_ON_RESUME = ("max_minutes", "resume", "overwrite", "reranker", "public", "private")
+from .trainer import DialogTrainer
 
 
 def train(
@@ -38,12 +31,26 @@ def train(
     settings: TrainSettings | None = None,
     options: ReadOptions | None = None,
 ) -> DialogModel:
-    """Train a model on `data`, save it in `output` and return it. See `read_corpus` for sources."""
+    """Train a model, save it and return it.
+
+    Args:
+        data: Any source that `read_corpus` takes.
+        output: The folder to save in.
+        validation: By default, the data's own validation split or a tenth of its conversations.
+        settings: The flags of `dialog-copy train`.
+        options: The flags for reading files.
+
+    Example:
+        >>> from hf_dialog_copy.sample import sample_chats
+        >>> model = train(sample_chats(20), "new-model", settings=TrainSettings(max_steps=2))
+        >>> model.config.training_steps
+        2
+    """
     settings, options = settings or TrainSettings(), options or ReadOptions()
     checkpoints, start = Checkpoints(Path(output)), settings.start_from
     checkpoints.check_writable(settings)
     if settings.resume and not settings.overwrite and checkpoints.is_finished:
-        say(f"Training in {output} has already finished.")
+        logger.info(f"Training in {output} has already finished.")
         return load_model(os.fspath(output))
 
     if start and not settings.model:
@@ -55,7 +62,7 @@ def train(
         checkpoints.check_writable(settings)  # another run may have been first
         model = _train(data, validation, settings, options, args, checkpoints)
     args.distributed_state.wait_for_everyone()  # until the model is saved
-    say(f"Saved the model in {output}.")
+    logger.info(f"Saved the model in {output}.")
     return model.eval()
 
 
@@ -71,15 +78,10 @@ def _train(
     if settings.start_from:  # a back end that is about to be replaced gets no new index
         base = load_model(os.fspath(settings.start_from), "bm25" if settings.retriever else None)
         check_continuable(base, settings)
-    corpus, held_out = _read(data, validation, options, base.config.reply_role if base else None)
-    run: dict[str, object] = {
-        key: str(value)
-        for key, value in asdict(settings).items()
-        if key not in _MAY_CHANGE_ON_RESUME
-    }
-    run |= {"data": _digest(corpus), "validation": _digest(held_out), "processes": args.world_size}
-    run["public or private phrases"] = digest([run["data"], settings.declared()])
-    run["starting model"] = base and f"{len(base.case_bank)} cases, {base.config.vocab_size} words"
+    corpus, held_out = read_splits(
+        data, validation, options, base.config.reply_role if base else None
+    )
+    run = describe_run(settings, [corpus, held_out], base, args.world_size)
     if settings.resume:
         checkpoints.check_same_run(run)
 
@@ -87,10 +89,13 @@ def _train(
     prepared = prepare_from(base, *arguments, settings) if base else prepare(*arguments, settings)
     if args.should_save:  # in case this run never ends
         note_indexes(checkpoints.output, prepared.bank.built_retriever)
-    say(summary_of(prepared))
-    if encoder := _reranker_encoder(prepared, settings):
-        untrained_reranker(prepared.bank, encoder)  # if it cannot be had, say so before training
-    model = grown(base, prepared) if base else _new_model(prepared, settings)
+    logger.info(summary_of(prepared))
+    encoder = reranker_to_train(prepared.bank, settings)
+    model = (
+        base.with_vocabulary(prepared.tokenizer, prepared.bank)
+        if base
+        else new_model(prepared, settings)
+    )
 
     state = args.distributed_state
     state.wait_for_everyone()  # until all have checked the output folder
@@ -106,12 +111,10 @@ def _train(
     model.config.training_steps = trainer.state.global_step
 
     state.wait_for_everyone()  # until all have read the best checkpoint
+    if encoder:
+        limits = settings.max_minutes, settings.max_steps
+        prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
-        if encoder:
-            bank = prepared.bank
-            bank.reranker = train_reranker(
-                bank, encoder, settings.max_minutes, settings.max_steps, settings.seed
-            )
         from .model_card import card_files  # its libraries take seconds to import
 
         model.card_files = card_files(prepared, settings, trainer)
@@ -119,49 +122,3 @@ def _train(
         model.watch(checkpoints.output)
         checkpoints.remove()
     return model
-
-
-def _new_model(prepared: Prepared, settings: TrainSettings) -> DialogModel:
-    if vectors := initial_vectors(prepared, settings):
-        prepared.config.embedding_size = size = len(next(iter(vectors.values())))
-        say(f"  {len(vectors):,} words start from given vectors of {size} numbers")
-    set_seed(settings.seed)
-    with failure_named("make a model of these sizes"):
-        model = MODELS[settings.kind](prepared.config).attach(prepared.tokenizer, prepared.bank)
-        if settings.config:  # some of a user's sizes clash only once the model runs
-            model(**Collator(model.vocabulary, model.config)(prepared.train[:1]))
-    if vectors:
-        start_from(vectors, model)
-    if isinstance(model, HAEModel):
-        start_acts(model)
-    return model
-
-
-def _reranker_encoder(prepared: Prepared, settings: TrainSettings) -> str | None:
-    usual = AUTO if settings.recipe.reranker and prepared.config.num_cases else NONE
-    encoder = settings.reranker or usual
-    if settings.reranker == NONE:
-        prepared.bank.reranker = None
-    return None if encoder == NONE else encoder
-
-
-@collector_paused()
-def _read(
-    data: Source, validation: Source | None, options: ReadOptions, usual_role: str | None
-) -> tuple[Corpus, Corpus | None]:
-    corpus = read_corpus(data, options, usual_role=usual_role).require_examples()
-    say(f"Training data: {corpus.summary()}")
-    role = corpus.reply_role
-    if validation is None:
-        held_out = read_validation(data, options, role)
-    else:
-        held_out = read_corpus(validation, options, usual_split="validation", usual_role=role)
-    if held_out:
-        if held_out.reply_role != role:
-            raise InputError(f"The replying role, {role!r}, never speaks in the validation data.")
-        say(f"Validation data: {held_out.require_examples().summary()}")
-    return corpus, held_out
-
-
-def _digest(corpus: Corpus | None) -> str | None:
-    return digest([corpus.reply_role, *corpus.dialogues]) if corpus else None

@@ -6,10 +6,10 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from ..errors import InputError
 from ..modeling import MODELS
 from ..privacy import Declared
 from ..retrieval import retriever_named
+from ..utils.errors import InputError
 from .presets import PRESETS, Preset
 
 _SET_BY_TRAINING = {

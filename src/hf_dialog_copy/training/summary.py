@@ -1,7 +1,7 @@
 """What preparation did to the data, for the user to see before training starts."""
 
+from ..inputs.truncation import is_truncated
 from ..privacy import privacy_report
-from ..words import split_words
 from .prepare import Prepared
 
 
@@ -9,22 +9,22 @@ def summary_of(data: Prepared) -> str:
     config, policy = data.config, data.bank.policy
     reply_words, turn_words, turns = config.max_reply_words, config.max_turn_words, config.max_turns
     acts, ways = config.acts, "copies or blanks" if config.copies_words else "blanks"
-    examples = [lesson.example for lesson in data.train]
+    examples = [item.example for item in data.train]
     counts = {
         f"replies shortened to their first {reply_words} words": sum(
-            _is_over(example.reply.content, reply_words) for example in examples
+            is_truncated(example.reply.content, reply_words) for example in examples
         ),
         f"contexts shortened to their last {turns} turns": sum(
             example.position > turns for example in examples
         ),
         f"replies hold private words, learnt only as {ways}": sum(
-            bool(lesson.private) for lesson in data.train
+            bool(item.private) for item in data.train
         ),
         "replies have no known act, and take the one that the model sees in them": (
             config.follows_acts and sum(example.reply.act not in acts for example in examples)
         ),
         f"turns shortened to {turn_words} words, half from each end": sum(
-            _is_over(turn.content, turn_words) for d in data.bank.dialogues for turn in d.turns
+            is_truncated(turn.content, turn_words) for d in data.bank.dialogues for turn in d.turns
         ),
     }
     return "\n".join(
@@ -38,7 +38,3 @@ def summary_of(data: Prepared) -> str:
             *(privacy_report((d.private for d in data.new), policy) if policy else ()),
         ]
     )
-
-
-def _is_over(text: str, limit: int) -> bool:
-    return len(text) > limit and len(split_words(text)) > limit

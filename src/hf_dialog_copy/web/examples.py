@@ -3,9 +3,9 @@
 import random
 
 from ..dialogue import Example
-from ..generation import Chat, as_chat
+from ..inputs import Chat, as_chat
 from ..modeling import DialogModel
-from ..words import Blank
+from ..text import Blank
 
 _CONSIDERED, _MAX_TURNS = 2000, 5
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from ..dialogue import ASSISTANT, USER
-from ..generation import Chat
+from ..inputs import Chat
 from ..suggestions import Case, Suggestion, Word
 
 _LABELS = {

@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from ..dialogue import ASSISTANT, USER
-from ..generation import Chat
+from ..inputs import Chat
 from ..modeling import DialogModel
 from ..suggestions import SOURCES, Suggestions, suggest
 from . import markup

@@ -3,9 +3,10 @@
 from torch import Tensor, nn
 
 from ...configuration.hrg import HAEConfig
-from ..act_model import ActModel, Terms, act_loss, or_likeliest
-from ..hred import EncodedContext
+from ..hrg.act_model import ActModel, Terms, act_loss, or_likeliest
+from ..hrg.encoder import EncodedContext
 from .act_embedding import ActEmbedding
+from .act_pretraining import pretrain_acts
 
 
 class HAEModel(ActModel):
@@ -18,11 +19,16 @@ class HAEModel(ActModel):
         self.act_predictor = nn.Linear(config.hidden_size, len(config.acts))
         self.post_init()
 
-    def steer(self, context: EncodedContext, acts: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    def init_from_cases(self) -> None:
+        pretrain_acts(self)
+
+    def condition(
+        self, context: EncodedContext, acts: Tensor, noise: Tensor
+    ) -> tuple[Tensor, Tensor]:
         acts = or_likeliest(acts, self.act_predictor(context.latest))
         return self.act_embedding(acts), acts
 
-    def steer_to(
+    def condition_on_reply(
         self, ids: Tensor, words: Tensor, labels: Tensor, context: EncodedContext, acts: Tensor
     ) -> tuple[Tensor, Terms]:
         logits = self.act_predictor(context.latest.detach())  # HAE has no auxiliary loss

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from ...batching import IGNORED
 from ...configuration.hrg import KgCVAEConfig
-from ...tokenization import PAD_ID
-from ..act_model import LatentActModel, Terms, act_loss, or_likeliest
-from ..expression import GaussianNetwork
-from ..generator import Generator
-from ..hred import EncodedContext
-from ..ragged import run_ragged, take
+from ...inputs.batching import IGNORE_INDEX
+from ...text.tokenizer import PAD_ID
+from ..hrg.act_model import LatentActModel, Terms, act_loss, or_likeliest
+from ..hrg.encoder import EncodedContext
+from ..hrg.expression import GaussianNetwork
+from ..layers.generator import Generator
+from ..layers.ragged import run_ragged, take
 from .act_embedding import ActEmbedding
 
 
@@ -30,25 +30,27 @@ class KgCVAEModel(LatentActModel):
         self.to_vector = nn.Linear(2 * latent, latent)
         self.post_init()
 
-    def steer(self, context: EncodedContext, acts: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    def condition(
+        self, context: EncodedContext, acts: Tensor, noise: Tensor
+    ) -> tuple[Tensor, Tensor]:
         z = self.prior(context.latest).at(noise)
         acts = or_likeliest(acts, self.act_predictor(self._joint(context, z)))
         return self._vector(z, acts), acts
 
-    def steer_to(
+    def condition_on_reply(
         self, ids: Tensor, words: Tensor, labels: Tensor, context: EncodedContext, acts: Tensor
     ) -> tuple[Tensor, Terms]:
         present = ids != PAD_ID
         lengths = present.sum(1)
         states = run_ragged(self.encoder.utterance_gru, words[present], lengths)
         reply = take(states, lengths.cumsum(0) - 1)
-        act = self.act_embedding(acts.where(acts != IGNORED, len(self.config.acts)))
+        act = self.act_embedding(acts.where(acts != IGNORE_INDEX, len(self.config.acts)))
         posterior = self.recognition(torch.cat([context.latest, reply, act], -1))
         z = posterior.at(torch.randn_like(posterior.mean))
 
         joint = self._joint(context, z)
         logits = self.act_predictor(joint)
-        wanted = labels != IGNORED
+        wanted = labels != IGNORE_INDEX
         bag = self.bag_of_words.log_probs(joint, self.embedding.weight)
         bag = bag.gather(1, labels.clamp(min=0)).where(wanted, 0)
         return self._vector(z, or_likeliest(acts, logits)), {

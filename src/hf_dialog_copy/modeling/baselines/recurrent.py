@@ -1,18 +1,19 @@
-"""LSTM, S2S+attention and PGN: CCN's decoder on one Bi-LSTM over the whole conversation."""
+"""LSTM, S2S+attention and PGN: one Bi-LSTM over the whole conversation, and an LSTM decoder."""
 
 import torch
 from torch import Tensor, nn
 
-from ...batching import Passages
 from ...configuration.flat import LSTMConfig, PGNConfig, S2SAttentionConfig
-from ...tokenization import END_ID, PAD_ID
-from ..attention import NEVER, Memory
-from ..ccn import CCNModel
-from ..ragged import RaggedBiLSTM, as_rows, take
+from ...inputs.batching import Passages
+from ...text.tokenizer import END_ID, PAD_ID
+from ..copy.attention import Memory
+from ..layers.masking import LOG_ZERO
+from ..layers.ragged import RaggedBiLSTM, as_rows, take
+from ..seq2seq import Seq2SeqModel
 
 
 class FlatEncoder(nn.Module):
-    def __init__(self, config: PGNConfig) -> None:
+    def __init__(self, config: LSTMConfig) -> None:
         super().__init__()
         self.attends = config.attends
         self.roles = nn.Embedding(len(config.roles), config.role_size)
@@ -30,24 +31,27 @@ class FlatEncoder(nn.Module):
         if not self.attends:  # all that the decoder can read is the summary
             words, ids = summary, torch.full_like(ids[:, :1], END_ID)
         zeros = torch.zeros_like(ids)[:, None]
-        return Memory(ids, (ids == PAD_ID)[:, None] * NEVER, words, summary, zeros, zeros.float())
+        return Memory(
+            ids, (ids == PAD_ID)[:, None] * LOG_ZERO, words, summary, zeros, zeros.float()
+        )
 
 
-class PGNModel(CCNModel):
-    """See et al., 2017."""
+class LSTMModel(Seq2SeqModel):
+    config_class = LSTMConfig
 
-    config_class = PGNConfig
-    config: PGNConfig
+    def __init__(self, config: LSTMConfig) -> None:
+        super().__init__(config)
+        self.context_encoder = FlatEncoder(config)
+        self.add_decoder()
 
-    def new_context_encoder(self) -> nn.Module:
-        return FlatEncoder(self.config)
 
-
-class S2SAttentionModel(PGNModel):
+class S2SAttentionModel(LSTMModel):
     """Nallapati et al., 2016."""
 
     config_class = S2SAttentionConfig
 
 
-class LSTMModel(PGNModel):
-    config_class = LSTMConfig
+class PGNModel(LSTMModel):
+    """See et al., 2017."""
+
+    config_class = PGNConfig

@@ -7,13 +7,14 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ...batching import IGNORED, Passages, Row, contexts_of
 from ...configuration.flat import StackConfig
 from ...generation import DecoderState
-from ...tokenization import PAD_ID
+from ...inputs import EncodedPrompt
+from ...inputs.batching import IGNORE_INDEX, Passages, contexts_of
+from ...text.tokenizer import PAD_ID
 from ..base import DialogModel, DialogOutput
-from ..generator import Generator
-from ..ragged import length_groups, take
+from ..layers.generator import Generator
+from ..layers.ragged import length_groups, take
 
 
 @dataclass
@@ -64,8 +65,10 @@ class StackModel(DialogModel):
         memory = self.encode_words(self.embed(context.words[index]) + roles, present)
         return StackState(memory, present, written=index[:, :0])
 
-    def start(self, rows: Sequence[Row], acts: Tensor, dice: torch.Generator | None) -> StackState:
-        return self.encode(contexts_of(rows).to(self.device))
+    def initial_state(
+        self, prompts: Sequence[EncodedPrompt], generator: torch.Generator | None
+    ) -> StackState:
+        return self.encode(contexts_of(prompts).to(self.device))
 
     def decode(self, ids: Tensor, state: StackState) -> tuple[Tensor, StackState]:
         written = torch.cat([state.written, ids], 1)[:, -self.max_positions :]
@@ -75,31 +78,19 @@ class StackModel(DialogModel):
         places = (is_word.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :, None]
         return self.dropout(states.take_along_dim(places, 1)), replace(state, written=written)
 
-    def forward(
-        self,
-        input_ids: Tensor,
-        context: Passages | None = None,
-        labels: Tensor | None = None,
-        cache: StackState | None = None,
-        return_dict: bool = True,
-    ) -> DialogOutput:
-        """Score the words of replies. The arguments are those of `CCNModel.forward`."""
-        if labels is not None and context is not None:
-            return DialogOutput(loss=self.loss(input_ids, context, labels))
-        if cache is None:
-            raise ValueError("Pass `context` and `labels`, or call `generate` with a prompt.")
-        states, cache = self.decode(input_ids, cache)
-        logits = self.generator.log_probs(states.flatten(0, 1), self.embedding.weight)
-        return DialogOutput(logits=logits.unflatten(0, input_ids.shape), cache=cache)
+    def step(self, ids: Tensor, state: StackState) -> tuple[Tensor, StackState]:
+        states, state = self.decode(ids, state)
+        log_probs = self.generator.log_probs(states.flatten(0, 1), self.embedding.weight)
+        return log_probs.unflatten(0, ids.shape), state
 
-    def loss(self, ids: Tensor, context: Passages, labels: Tensor) -> Tensor:
+    def training_loss(self, ids: Tensor, labels: Tensor, context: Passages) -> DialogOutput:
         states, targets = [], []
         for rows in length_groups((context.word_index >= 0).sum(1), min_size=12):
             group = rows, slice(int((ids[rows] != PAD_ID).sum(1).max()))
             its_states, _ = self.decode(ids[group], self.encode(context, rows))
-            wanted = (labels[group] != IGNORED).flatten().nonzero()[:, 0]
+            wanted = (labels[group] != IGNORE_INDEX).flatten().nonzero()[:, 0]
             states.append(take(its_states.flatten(0, 1), wanted))
             targets.append(labels[group].flatten()[wanted])
         table = self.embedding.weight
         log_prob = self.generator.log_prob(torch.cat(states), table, torch.cat(targets))
-        return -log_prob.sum() / max(1, len(log_prob))
+        return DialogOutput(loss=-log_prob.sum() / max(1, len(log_prob)))

@@ -1,0 +1,25 @@
+from .turns import (
+    ASSISTANT,
+    MAX_MESSAGE_CHARACTERS,
+    UNNAMED,
+    USER,
+    Dialogue,
+    Example,
+    Turn,
+    alternating,
+    examples_of,
+    join_runs,
+)
+
+__all__ = [
+    "ASSISTANT",
+    "MAX_MESSAGE_CHARACTERS",
+    "UNNAMED",
+    "USER",
+    "Dialogue",
+    "Example",
+    "Turn",
+    "alternating",
+    "examples_of",
+    "join_runs",
+]

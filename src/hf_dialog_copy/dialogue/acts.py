@@ -1,0 +1,44 @@
+"""Dialogue acts: the names that a model knows, and their numbers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ..utils.errors import InputError
+from .turns import Example
+
+MAX_ACTS = 48  # well under every preset's latent size, as HRG's Eq. 6 needs
+
+Acts = str | Sequence[str | None] | None  # one for all conversations, or one each
+
+
+def acts_in(examples: Iterable[Example]) -> list[str]:
+    """The acts of these replies, commonest first."""
+    acts = [act for act, _ in Counter(e.reply.act for e in examples).most_common() if act]
+    if not 2 <= len(acts) <= MAX_ACTS:
+        raise InputError(
+            f"This model needs replies labelled with 2 to {MAX_ACTS} dialogue acts, and the "
+            f'training data has {len(acts) or "none"}. Give each reply an "act", name their '
+            "column with --act-column, or use --model ccn."
+        )
+    return acts
+
+
+def act_numbers(asked: Acts, known: Sequence[str], count: int) -> list[int | None]:
+    """For each of `count` conversations, the place in `known` of the act asked for, if any."""
+    acts = list(asked) if isinstance(asked, list | tuple) else [asked] * count
+    if len(acts) != count:
+        raise InputError(
+            f"Got {len(acts)} dialogue acts for a batch of {count}. Give one, or one for each "
+            f"conversation; a pipeline then needs batch_size={len(acts)}."
+        )
+    numbers = {act.casefold(): n for n, act in enumerate(known)}
+    numbers |= {act: n for n, act in enumerate(known)}
+
+    def number(act: str) -> int:
+        if not known:
+            raise InputError("This model cannot be asked for an act. Train one with --model hrg.")
+        if act not in numbers and act.casefold() not in numbers:
+            raise InputError(f"Unknown dialogue act {act!r}. This model knows: {', '.join(known)}.")
+        return numbers[act if act in numbers else act.casefold()]
+
+    return [None if act is None else number(str(act)) for act in acts]

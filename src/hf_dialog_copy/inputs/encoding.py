@@ -1,0 +1,70 @@
+"""A conversation and its cases as ids. Training and every way of drafting use `encode_prompt`."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+
+from ..configuration import DialogConfig
+from ..dialogue import Example, Turn
+from ..text.tokenizer import END_ID, SAYS_ID, ExtendedVocabulary
+from .chats import Prompt
+from .truncation import words_read
+
+
+class EncodedTurn(NamedTuple):
+    role: int
+    ids: tuple[int, ...]
+
+
+Passage = list[EncodedTurn]  # a context, or one case
+
+
+class EncodedPrompt(NamedTuple):
+    """All that a model is given for one reply."""
+
+    prompt: Prompt
+    context: Passage
+    cases: list[Passage]
+    vocabulary: ExtendedVocabulary  # with ids for the unknown words of all these
+    act: int | None  # an index in `config.acts`
+    decoder_ids: list[int]  # the start of a reply, and any words of it that are already typed
+    retrieved: Sequence[Example] = ()  # the cases, if they came from the bank
+
+    def generator(self) -> torch.Generator:
+        """Random numbers that are always the same for this conversation."""
+        return torch.Generator().manual_seed(zlib.crc32(repr(self.context).encode()))
+
+
+def encode_prompt(
+    prompt: Prompt,
+    cases: Sequence[Sequence[Turn]],
+    vocabulary: dict[str, int],
+    config: DialogConfig,
+    act: int | None = None,
+    reserved: Sequence[str] = (),
+) -> EncodedPrompt:
+    """Encode the turns that the model reads.
+
+    Args:
+        reserved: Words to number first, so that they have the same ids in every row of a batch.
+    """
+    extended = ExtendedVocabulary(vocabulary)
+    extended.encode(reserved)
+    roles, words, case_turns = config.roles, config.max_turn_words, config.case_turns + 1
+
+    def encode(turns: Sequence[Turn]) -> Passage:
+        return [
+            EncodedTurn(roles.index(role), (*extended.encode(words_read(text, words)), END_ID))
+            for role, text, _ in turns
+        ]
+
+    context = prompt.turns[-config.max_turns :]
+    if limit := config.max_context_words:
+        totals = accumulate(1 + len(words_read(turn.content, words)) for turn in reversed(context))
+        context = context[-max(1, sum(total <= limit for total in totals)) :]
+    read, read_cases = encode(context), [encode(case[-case_turns:]) for case in cases]
+    decoder_ids = [SAYS_ID, *extended.encode(prompt.begun_words)]
+    return EncodedPrompt(prompt, read, read_cases, extended, act, decoder_ids)

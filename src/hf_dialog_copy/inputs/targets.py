@@ -1,0 +1,49 @@
+"""What a model is trained to write: a reply's words, with private ones as copies or blanks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..text import Blank, Span
+from ..text.tokenizer import END_ID
+from ..text.words import GLUE, split_words
+from .batching import IGNORE_INDEX
+from .encoding import EncodedPrompt
+
+
+class Target(NamedTuple):
+    word: int
+    label: int
+    copy_only: bool = False
+
+
+def targets_of(
+    reply: str, spans: Sequence[Span], prompt: EncodedPrompt, copies: bool
+) -> list[Target]:
+    """The reply as a model may learn it.
+
+    Private words are taught only as copies from the context. Where the context lacks them, or
+    the model never `copies`, they become a blank or, if of no known kind, are not taught at all.
+    """
+    vocabulary = prompt.vocabulary
+    words = vocabulary.encode(split_words(reply))
+    glue = vocabulary.vocabulary[GLUE]
+    in_context = {glue, *(word for turn in prompt.context if copies for word in turn.ids)}
+    in_cases = {word for case in prompt.cases for turn in case for word in turn.ids}
+
+    def is_reachable(word: int) -> bool:
+        return word < len(vocabulary.vocabulary) or word in in_context or word in in_cases
+
+    targets = [
+        Target(word, word if is_reachable(word) else IGNORE_INDEX) for word in [*words, END_ID]
+    ]
+    for start, end, blank in reversed(spans):
+        private = words[start:end]
+        if in_context.issuperset(private):
+            targets[start:end] = [Target(word, word, copy_only=word != glue) for word in private]
+        elif blank == Blank.OMITTED:
+            targets[start:end] = [Target(word, IGNORE_INDEX) for word in private]
+        else:
+            targets[start:end] = [
+                Target(vocabulary.vocabulary[blank], vocabulary.vocabulary[blank])
+            ]
+    return targets

@@ -1,0 +1,3 @@
+from .model import CCNModel
+
+__all__ = ["CCNModel"]

@@ -1,0 +1,1 @@
+"""The gates and each source's attention: states and ids in, shares out."""

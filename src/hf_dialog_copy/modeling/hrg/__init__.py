@@ -1,0 +1,3 @@
+from .model import HRGModel
+
+__all__ = ["HRGModel"]

@@ -1,0 +1,76 @@
+"""Uploading a model. The stock upload goes only one folder deep, and would drop the case bank."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from huggingface_hub import CommitInfo, HfApi, ModelCard
+
+from ...retrieval.stale_indexes import NOTED_INDEXES
+from ...retrieval.storage import BANK_FOLDER
+from ...utils.errors import InputError
+from .commits import LOCK
+from .folder import CARD, STUB
+
+_USAGE = re.compile(r'(?<=pipeline\("text-generation", )model=.*(?=\))')
+
+
+def upload(
+    save: Callable[[Path], None],
+    repo_id: str,
+    *,
+    private: bool | None = None,
+    token: bool | str | None = None,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    tags: Sequence[str] | str = (),
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    create_pr: bool = False,
+) -> CommitInfo:
+    """Make one commit of what `save` writes, in place of any earlier case bank."""
+    api = HfApi(token=token)
+    with TemporaryDirectory() as name:
+        save(Path(name))
+        repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+        if private is not False and not api.model_info(repo_id).private:
+            raise InputError(
+                f"{repo_id} is public, and the model's case bank holds transcript text. Nothing "
+                "was uploaded. Make the repository private, or pass private=False to publish it."
+            )
+        _address_card(Path(name) / CARD, repo_id, subfolder, tags)
+        if revision and not revision.startswith("refs/pr"):
+            api.create_branch(repo_id, branch=revision, exist_ok=True)
+        if subfolder:  # `trust_remote_code` looks for the stub at the root alone
+            stub = Path(name) / STUB
+            api.upload_file(
+                path_or_fileobj=stub,
+                path_in_repo=STUB,
+                repo_id=repo_id,
+                revision=revision,
+                create_pr=create_pr,
+            )
+        return api.upload_folder(
+            repo_id=repo_id,
+            folder_path=name,
+            path_in_repo=subfolder,
+            revision=revision,
+            ignore_patterns=[LOCK, NOTED_INDEXES],
+            delete_patterns=[f"{BANK_FOLDER}/*", "model.safetensors*", "model-*-of-*.safetensors"],
+            commit_message=commit_message or "Upload model",
+            commit_description=commit_description,
+            create_pr=create_pr,
+        )
+
+
+def _address_card(file: Path, repo_id: str, subfolder: str | None, tags: Any) -> None:
+    if file.exists():
+        usage = f'model="{repo_id}"' + f', model_kwargs={{"subfolder": "{subfolder}"}}' * bool(
+            subfolder
+        )
+        card = ModelCard(_USAGE.sub(lambda _: usage, file.read_text(encoding="utf-8")))
+        added = [tags] if isinstance(tags, str) else tags or []
+        card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or []), *added]))
+        card.save(file)

@@ -1,0 +1,74 @@
+"""Messages to turns. Files and live chats are both read through here, so they read alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from unicodedata import normalize
+
+import regex
+
+from ..dialogue import Turn
+from ..dialogue.roles import INSTRUCTION_ROLES, usual_role
+from .words import GLUE
+
+
+def plain_text(text: str) -> str:
+    """Text as it is read, from a file or a live chat: in NFC, with plain line breaks, stripped.
+
+    >>> plain_text(" Zoe\\u0301\\r\\n") == "Zoé"
+    True
+    """
+    return _normalised(text).strip()
+
+
+def _normalised(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if text.isascii():
+        return text
+    # JSON can hold half of a surrogate pair, which nothing can save.
+    return normalize("NFC", text.encode(errors="replace").decode().replace(GLUE, ""))
+
+
+def typed_offsets(text: str) -> Sequence[int]:
+    """For each character of `plain_text(text)`, and for its end, the offset in `text`.
+
+    >>> list(typed_offsets(" e\\u0301\\r\\nb"))
+    [1, 3, 5, 6]
+    """
+    plain, offsets = _normalised(text), range(len(text) + 1)
+    start = len(plain) - len(plain.lstrip())
+    if plain == text:
+        return offsets[start:]
+    # A character with its accents is normalised as one, and so is a CR LF.
+    clusters = regex.finditer(r"\X", text)
+    moved = [c.start() + n for c in clusters for n in range(len(_normalised(c[0])))]
+    return [*moved, *[len(text)] * (1 + max(0, len(plain) - len(moved)))][start:]
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value)
+
+
+def content_text(content: Any) -> str:
+    """The text of a message's content, which may be null or a list of parts.
+
+    >>> content_text([{"type": "text", "text": "Look"}, {"type": "image_url"}, "at this"])
+    'Look\\nat this'
+    """
+    if isinstance(content, Mapping):
+        return content_text(content.get("text", content.get("parts")))
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(content_text, content)))
+    return cell_text(content)
+
+
+def read_message(speaker: str, content: Any, act: str | None = None) -> Turn:
+    return Turn(usual_role(speaker), plain_text(content_text(content)), act)
+
+
+def why_skipped(message: Turn) -> str | None:
+    """Why it is no part of the conversation, if so. A bare tool call has no text."""
+    if not message.content or not message.role:
+        return f"no {'speaker' if message.content else 'text'}"
+    return f"from the role {message.role!r}" if message.role in INSTRUCTION_ROLES else None

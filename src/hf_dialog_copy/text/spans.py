@@ -1,0 +1,68 @@
+"""A text as numbered words, so that other packages can point at words without splitting any."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+from .blanks import Blank
+from .words import GLUE, join_words, split_words
+
+_SPACES = " \t\xa0\u2007\u2009\u202f\u3000"  # pasted numbers often hold no-break ones
+_AS_SPACES = str.maketrans(_SPACES, " " * len(_SPACES))
+_INVISIBLE = {GLUE, *_SPACES}
+
+
+class Span(NamedTuple):
+    """Private words of a turn."""
+
+    start: int
+    end: int
+    blank: str
+
+
+class Text:
+    """Words as `split_words` gives them, and the string that they spell."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self.pieces = words  # each word as it is shown
+        if GLUE in words:
+            self.pieces = [
+                "" if word == GLUE else word.removeprefix(" ") if before == GLUE else word
+                for before, word in zip(["", *words], words, strict=False)
+            ]
+        self.string = "".join(self.pieces).translate(_AS_SPACES)
+
+    @classmethod
+    def of(cls, content: str) -> Self:
+        return cls(split_words(content))
+
+    def visible(self, start: int = 0, end: int | None = None) -> list[int]:
+        """The positions of the words that are more than spacing."""
+        return [n for n, word in enumerate(self.words[start:end], start) if word not in _INVISIBLE]
+
+    def blanks(self) -> list[Span]:
+        """Where it already holds blanks."""
+        found = ((n, Blank.BY_TEXT.get(word.strip())) for n, word in enumerate(self.words))
+        return [Span(n, n + 1, blank) for n, blank in found if blank]
+
+    def blanked(self, spans: Sequence[Span]) -> str:
+        """The text with each span's blank in place of its words."""
+        words = list(self.words)
+        for start, end, blank in reversed(spans):
+            words[start:end] = [blank if words[start].startswith(" ") else blank.strip()]
+        return join_words(words)
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(map(len, self.pieces)))
+
+    def words_at(self, start: int, end: int) -> tuple[int, int]:
+        """The whole words that hold these characters of the string."""
+        return bisect_right(self._ends, start), bisect_left(self._ends, end) + 1
+
+    def between(self, start: int, end: int) -> str:
+        """These words as they were typed, but with plain spaces."""
+        return "".join(self.pieces[max(0, start) : end]).translate(_AS_SPACES).strip()
