@@ -31,6 +31,7 @@ def test_a_batch_equals_single_calls(any_model, decoding):
     replies = any_model.reply(CHATS, **decoding)
     assert replies == [any_model.reply([chat], **decoding)[0] for chat in CHATS]
     assert len(set(replies)) == len(CHATS)
+    assert any_model.reply([], **decoding) == []
 
 
 def test_scores_are_distributions_that_line_up_with_the_new_ids(any_model):

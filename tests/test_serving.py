@@ -55,6 +55,7 @@ def test_the_usual_options_work(ask, pipe):
     assert ask(CHAT, False, max_tokens=2) == pipe.model.reply([CHAT], max_new_tokens=2)
     [stopped] = ask(CHAT, False, stop=["."])
     assert stopped == whole[: whole.index(".") + 1]
+    assert ask(CHAT, False, stop=["55123"]) == [whole[: whole.index("55123") + 5]]
 
 
 def test_clients_at_the_same_time_get_their_own_replies(ask, pipe):

@@ -115,7 +115,7 @@ class DialogGenerationMixin(GenerationMixin):
         """
         prompts = [Prompt(read_chat(chat, self.config)) for chat in chats]
         streamer = options.pop("streamer", None)
-        replies, _ = self.draft(prompts, **options)
+        replies = self.draft(prompts, **options)[0] if prompts else []
         if streamer:
             stream(torch.zeros((len(replies), 0), dtype=torch.long), replies, streamer)
         return [reply.text for reply in replies]
