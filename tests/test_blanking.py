@@ -96,6 +96,7 @@ def test_a_customers_details_go_however_many_tickets_hold_them(text, expected, t
         "Please mark the box and bill us. It weighs 23kg, and flies from London to JFK.",
         "Hi there, sorry! You're welcome to re-enter your 16-digit number in Settings.",
         "您好，退款会在三个工作日内原路返回，谢谢。",
+        "谢谢您的理解，很高兴为您服务，马上帮您查询，请稍等。",
         "Guten Tag, die Rückerstattung für Ihre Bestellung ist auf dem Weg zu Ihnen.",
         "Bonjour, nous allons très rapidement vous rembourser le colis, c'est promis.",
         "Hola, el reembolso de su pedido llegará en unos días. Gracias por su paciencia.",

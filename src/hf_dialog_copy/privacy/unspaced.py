@@ -54,7 +54,7 @@ def _is_in_dictionary(word: str) -> bool:
 def _is_ordinary(word: str) -> bool:
     """Whether jieba's dictionary has it as something other than a name. It tags 谢谢 as one."""
     is_tagged = _jieba().tag(word, hmm=False)[0][1].startswith("nr")
-    is_name = is_tagged and (len(word) > 2 or word[0] in _SURE_SURNAMES)
+    is_name = is_tagged and (len(word) > 2 or word[0] in _SURE_SURNAMES) and word[:2] != "谢谢"
     return _is_in_dictionary(word) and not is_name
 
 
