@@ -69,8 +69,19 @@ def test_an_upload_holds_everything_and_is_private(hub, pushed, trained_folder):
     assert (drafts.private, public.private) == (True, False)
     assert set(drafts.files()) == {p.as_posix() for p in contents(trained_folder)} - {".editing"}
     assert "small/cases/bank-1/topic/data.csc.index.npy" in drafts.files("next")
+    nested = hub.repositories["team/nested"]
+    assert set(nested.files()) == {"dialog_copy.py", *(f"small/{name}" for name in public.files())}
+    assert len(nested.commits) == 2  # the empty one that it began with, and the upload
     assert "lamps" in ModelCard(public.files()["README.md"].decode()).data.tags
     assert not any(TOKEN.encode() in data for data in drafts.files().values())
+
+
+def test_a_subfolder_cannot_leave_the_repository(run, trained_folder):
+    refusal = run(f"""
+model = AutoModel.from_pretrained({str(trained_folder)!r})
+print(json.dumps(failure(lambda: model.push_to_hub("team/up", token=token, subfolder="../up"))))
+""")
+    assert "must not hold '..'" in refusal
 
 
 def test_downloads_honour_revision_subfolder_token_and_offline_mode(hub, run, pushed):

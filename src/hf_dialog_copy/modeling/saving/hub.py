@@ -1,6 +1,8 @@
 """Uploading a model. The stock upload goes only one folder deep, and would drop the case bank."""
 
+import glob
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +16,7 @@ from ...utils.errors import InputError
 from .commits import LOCK
 from .folder import CARD, STUB
 
+_REPLACED = (f"{BANK_FOLDER}/*", "model.safetensors*", "model-*-of-*.safetensors")
 _USAGE = re.compile(r'(?<=pipeline\("text-generation", )model=.*(?=\))')
 
 
@@ -31,34 +34,31 @@ def upload(
     create_pr: bool = False,
 ) -> CommitInfo:
     """Make one commit of what `save` writes, in place of any earlier case bank."""
+    inner = Path((subfolder or "").strip("/"))
+    if ".." in inner.parts:
+        raise InputError(f"The subfolder {subfolder!r} must not hold '..'.")
+    prefix = "".join(f"{glob.escape(part)}/" for part in inner.parts)
     api = HfApi(token=token)
     with TemporaryDirectory() as name:
-        save(Path(name))
+        folder = name / inner
+        save(folder)
+        if prefix:  # `trust_remote_code` looks for the stub at the root alone
+            shutil.copy(folder / STUB, name)
         repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
         if private is not False and not api.model_info(repo_id).private:
             raise InputError(
                 f"{repo_id} is public, and the model's case bank holds transcript text. Nothing "
                 "was uploaded. Make the repository private, or pass private=False to publish it."
             )
-        _address_card(Path(name) / CARD, repo_id, subfolder, tags)
+        _address_card(folder / CARD, repo_id, subfolder, tags)
         if revision and not revision.startswith("refs/pr"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
-        if subfolder:  # `trust_remote_code` looks for the stub at the root alone
-            stub = Path(name) / STUB
-            api.upload_file(
-                path_or_fileobj=stub,
-                path_in_repo=STUB,
-                repo_id=repo_id,
-                revision=revision,
-                create_pr=create_pr,
-            )
         return api.upload_folder(
             repo_id=repo_id,
             folder_path=name,
-            path_in_repo=subfolder,
             revision=revision,
-            ignore_patterns=[LOCK, NOTED_INDEXES],
-            delete_patterns=[f"{BANK_FOLDER}/*", "model.safetensors*", "model-*-of-*.safetensors"],
+            ignore_patterns=[prefix + LOCK, prefix + NOTED_INDEXES],
+            delete_patterns=[prefix + pattern for pattern in _REPLACED],
             commit_message=commit_message or "Upload model",
             commit_description=commit_description,
             create_pr=create_pr,
