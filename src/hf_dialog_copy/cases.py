@@ -73,9 +73,9 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
         if all(len(bank.dialogues[place].turns) < len(dialogue.turns) for place in places)
     ]
     ingested = ingest([dialogue for dialogue, _ in new], config.reply_role, config, bank=bank)
-    _replace_bank(model, ingested.added_to(bank))
-
     outdated = {place for _, places in new for place in places}
+    _replace_bank(model, bank.edited(outdated, ingested.entries, ingested.policy))
+
     taken = {d.id for place, d in enumerate(bank.dialogues) if place not in outdated}
     notes = {
         "had private details blanked": sum(any(d.private) for d in ingested.new),

@@ -157,30 +157,29 @@ def _delimited(text: str, options: ReadOptions) -> Rows:
 
     delimiter = max(",;\t|", key=fit)
     try:
-        return _parse(text, delimiter, csv.QUOTE_MINIMAL)
+        return _filled(_parse(text, delimiter, csv.QUOTE_MINIMAL))
     except InputError:
         if delimiter != "\t":
             raise
-        return _parse(text, delimiter, csv.QUOTE_NONE)  # many programs write TSV with no quoting
+        # Many programs write TSV with no quoting.
+        return _filled(_parse(text, delimiter, csv.QUOTE_NONE))
 
 
-def _parse(text: str, delimiter: str, quoting: Any) -> Rows:
+def _parse(text: str, delimiter: str, quoting: Any) -> Iterator[tuple[int, list[str]]]:
     lines = lines_in(_SPACES_AFTER_LAST_CELL.sub("", text))
     reader = csv.reader(
         lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
     )
-    rows, line = [], 1
+    line = 1
     try:
         for row in reader:
-            if any(map(str.strip, row)):
-                rows.append((line, row))
+            yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"line {line}: a quotation mark is out of place or never closed ({error}). "
             "A cell that holds one must be quoted, with its own marks doubled."
         ) from error
-    return rows
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:

@@ -101,7 +101,7 @@ class Seq2SeqModel(DialogModel):
     def decode(
         self, ids: Tensor, state: Seq2SeqState
     ) -> tuple[Tensor, list[AttentionOutput], Seq2SeqState]:
-        """s_t [B, S, H] and each source's source after the inputs `ids` [B, S].
+        """s_t [B, S, H] and what attention found in each source, after the inputs `ids` [B, S].
 
         No attention feeds back into the lower LSTM, so training runs all steps at once.
         """
@@ -127,7 +127,7 @@ class Seq2SeqModel(DialogModel):
     ) -> tuple[Tensor, list[AttentionOutput], Tensor]:
         """`decode` with little work on padding, for the M steps that are `wanted` [B, S].
 
-        Returns s_t [M, H], the attended, and where those steps are in the flattened [B, S].
+        Returns s_t [M, H], each source's attention, and those steps' places in the flat [B, S].
         """
         lengths = (ids != PAD_ID).sum(1)
         places = torch.arange(ids.numel(), device=ids.device).view_as(ids)
@@ -167,7 +167,7 @@ class Seq2SeqModel(DialogModel):
     def greedy_step(self, ids: Tensor, state: Seq2SeqState) -> tuple[Tensor, Seq2SeqState]:
         """Skips the rare words unless one of them could win.
 
-        For a single reply on a CPU, source weights takes most of the time, and the rare words'
+        For a single reply on a CPU, reading weights takes most of the time, and the rare words'
         vectors are half of them.
         """
         if len(ids) > 1 or not ids.is_cpu:
@@ -176,9 +176,8 @@ class Seq2SeqModel(DialogModel):
         rough = mixture.probs(self.generator.first_level(features, table), state.width)
         best = rough.topk(2)
         [[first, second]] = best.values.tolist()
-        if (
-            first - second > rough[0, TAIL_ID].item()
-        ):  # all rare words together are less than the gap
+        # All the rare words together are too unlikely to close the gap.
+        if first - second > rough[0, TAIL_ID].item():
             return best.indices[:, :1], state
         exact = mixture.probs(self.generator.log_probs(features, table), state.width)
         return exact.max(-1, keepdim=True).indices, state
@@ -189,8 +188,7 @@ class Seq2SeqModel(DialogModel):
         (features, mixture, _), words = self.heads(ids[:, :-1], state), ids[0, 1:]
         generated = self.generator.log_prob(features, self.embedding.weight, words)
         attention = mixture.attention_on(words)
-        parts = torch.stack([generated, *(source.logsumexp(-1) for source in attention)], -1)
-        shares = (parts + mixture.log_shares).softmax(-1)
+        shares = mixture.log_parts(generated, attention).softmax(-1)
         return shares, [source.argmax(-1).tolist() for source in attention]
 
     def training_loss(

@@ -1,4 +1,4 @@
-"""A stretch of a text that may be somebody's own, and the text as the recognisers see it."""
+"""A stretch of a text that may be somebody's own, and what is known of it."""
 
 from enum import Enum, auto
 from typing import NamedTuple

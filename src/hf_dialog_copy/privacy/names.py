@@ -30,7 +30,6 @@ def _phrases(name: str) -> frozenset[tuple[str, ...]]:
 
 
 _NAMING, _GREETING = _phrases("naming"), _phrases("greeting")
-_LAST_OF_NAMING = {phrase[-1] for phrase in _NAMING}
 _LAST_OF_CUES = {phrase[-1] for phrase in _NAMING | _GREETING}
 _CUE_WORDS = {phrase[0] for phrase in _NAMING | _GREETING if len(phrase) == 1}
 _LONGEST_CUE = max(map(len, _NAMING | _GREETING))

@@ -89,12 +89,12 @@ class ServerRetriever(Retriever):
     def search(
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
     ) -> list[list[int]]:
-        searches = [_search(c, count, e) for c, e in zip(contexts, excluded, strict=True)]
         if not self._is_deleted:
+            searches = [_search(c, count, e) for c, e in zip(contexts, excluded, strict=True)]
+            starts = range(0, len(searches), _SEARCHES_PER_REQUEST)
+            batches = (searches[start : start + _SEARCHES_PER_REQUEST] for start in starts)
             with self._failure_named("a search"):
                 try:
-                    starts = range(0, len(searches), _SEARCHES_PER_REQUEST)
-                    batches = (searches[start : start + _SEARCHES_PER_REQUEST] for start in starts)
                     return [hits for batch in batches for hits in self._send_searches(batch)]
                 except Exception as error:
                     if _status(error) != _MISSING and self._exists():

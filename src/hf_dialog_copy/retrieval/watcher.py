@@ -14,7 +14,8 @@ UPDATING = Lock()  # not one for each watcher, so that models can be copied and 
 
 
 class BankWatcher:
-    """
+    """Follows one saved bank.
+
     Args:
         folder: That of the saved bank.
         manifest: Its manifest, when it held `bank`.

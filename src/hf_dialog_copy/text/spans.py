@@ -27,17 +27,24 @@ class Text:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
-        self.pieces = words  # each word as it is shown
-        if GLUE in words:
-            self.pieces = [
-                "" if word == GLUE else word.removeprefix(" ") if before == GLUE else word
-                for before, word in zip(["", *words], words, strict=False)
-            ]
-        self.string = "".join(self.pieces).translate(_AS_SPACES)
 
     @classmethod
     def of(cls, content: str) -> Self:
         return cls(split_words(content))
+
+    @cached_property
+    def pieces(self) -> Sequence[str]:
+        """Each word as it is shown."""
+        if GLUE not in self.words:
+            return self.words
+        return [
+            "" if word == GLUE else word.removeprefix(" ") if before == GLUE else word
+            for before, word in zip(["", *self.words], self.words, strict=False)
+        ]
+
+    @cached_property
+    def string(self) -> str:
+        return "".join(self.pieces).translate(_AS_SPACES)
 
     def visible(self, start: int = 0, end: int | None = None) -> list[int]:
         """The positions of the words that are more than spacing."""

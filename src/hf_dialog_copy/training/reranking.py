@@ -70,7 +70,9 @@ def train_reranker(
 
     torch.manual_seed(seed)
     model = _cross_encoder(bank, encoder)
-    steps = min(max_steps or _MAX_STEPS, ceil(_MAX_STEPS_A_MINUTE * (max_minutes or _MAX_STEPS)))
+    steps = max_steps or _MAX_STEPS
+    if max_minutes:  # pairs that there is no time to learn are not worth labelling
+        steps = min(steps, ceil(_MAX_STEPS_A_MINUTE * max_minutes))
     rows = [
         dict(zip(("context", "case", "label"), (*pair_texts(pair), label), strict=True))
         for pairs in islice(labelled_pairs(bank, seed), steps * _BATCH_SIZE // 2)

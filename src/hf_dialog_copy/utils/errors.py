@@ -1,6 +1,6 @@
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 
@@ -19,24 +19,27 @@ def located(place: str) -> Iterator[None]:
         raise InputError(f"{place}: the data is nested too deeply.") from None
 
 
-@contextmanager
-def failure_named(task: str) -> Iterator[None]:
+def failure_named(task: str) -> AbstractContextManager[None]:
     """Report any failure of a library as "Cannot `task`"."""
+    return _reported_as(lambda error: InputError(f"Cannot {task}: {error}"))
+
+
+def write_failure_named(folder: Path) -> AbstractContextManager[None]:
+    """Report any failure to write as an `OSError`. Not every library says that a disk is full."""
+
+    def report(error: Exception) -> OSError:
+        free = shutil.disk_usage(folder).free / 1e6
+        return OSError(f"Cannot save in {folder}, which has {free:,.0f} MB free: {error}")
+
+    return _reported_as(report)
+
+
+@contextmanager
+def _reported_as(report: Callable[[Exception], Exception]) -> Iterator[None]:
+    """Errors that already have a message for the user pass through."""
     try:
         yield
     except (InputError, ConnectionError):
         raise
     except Exception as error:  # safetensors and tokenizers raise plain Exception
-        raise InputError(f"Cannot {task}: {error}") from error
-
-
-@contextmanager
-def write_failure_named(folder: Path) -> Iterator[None]:
-    """Report any failure to write as an `OSError`. Not every library says that a disk is full."""
-    try:
-        yield
-    except (InputError, ConnectionError):
-        raise
-    except Exception as error:
-        free = shutil.disk_usage(folder).free / 1e6
-        raise OSError(f"Cannot save in {folder}, which has {free:,.0f} MB free: {error}") from error
+        raise report(error) from error

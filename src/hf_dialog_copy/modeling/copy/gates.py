@@ -28,8 +28,12 @@ class Mixture(NamedTuple):
 
     def log_prob(self, generated: Tensor, targets: Tensor) -> Tensor:
         """log v_f [M] at `targets` alone, from log v_w [M] at them."""
-        parts = [generated, *(places.logsumexp(-1) for places in self.attention_on(targets))]
-        return (torch.stack(parts, -1) + self.log_shares).logsumexp(-1)
+        return self.log_parts(generated, self.attention_on(targets)).logsumexp(-1)
+
+    def log_parts(self, generated: Tensor, attention: list[Tensor]) -> Tensor:
+        """[M, 1 + sources] the logs of the terms of v_f, for the words that `attention` is on."""
+        parts = [generated, *(places.logsumexp(-1) for places in attention)]
+        return torch.stack(parts, -1) + self.log_shares
 
     def attention_on(self, words: Tensor) -> list[Tensor]:
         """Each source's log attention [M, N], at the places alone that hold `words` [M]."""

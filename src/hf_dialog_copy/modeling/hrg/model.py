@@ -53,9 +53,8 @@ class HRGModel(LatentActModel):
         return act_logits(acts, len(self.config.acts), self.config.act_epsilon)
 
     def _expression(self, logits: Tensor, z: Tensor) -> Tensor:
-        a = logits - logits.mean(
-            -1, keepdim=True
-        )  # the softmax ignores their mean, so it can drift
+        # The softmax ignores their mean, so it can drift.
+        a = logits - logits.mean(-1, keepdim=True)
         return self.act_classifier.inverse(a, z)  # Eq. 6
 
     @torch.no_grad()
