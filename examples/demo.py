@@ -22,7 +22,7 @@ UNSEEN = [
 
 def main(folder: str) -> None:
     print("Training on 1,500 synthetic support chats.")
-    settings = TrainSettings(max_steps=250, max_minutes=2, overwrite=True)
+    settings = TrainSettings(max_steps=250, max_minutes=2, encoder="none", overwrite=True)
     train(sample_chats(1500), folder, settings=settings)
 
     pipe = pipeline("text-generation", model=folder)

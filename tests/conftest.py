@@ -17,6 +17,7 @@ from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Example, Turn
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.retrieval import Entry, fingerprint
+from hf_dialog_copy.retrieval.indexing import encoder_for
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.text import build_tokenizer
 from hf_dialog_copy.text.tokenizer import END_ID
@@ -40,6 +41,17 @@ def own_cache(tmp_path_factory):
         folder = str(tmp_path_factory.mktemp("cache"))
         patch.setenv("HF_ASSETS_CACHE", folder)
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", folder)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_usual_encoder():
+    """Training downloads an encoder only in the tests that name one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "hf_dialog_copy.training.run.encoder_for",
+            lambda bank, name: encoder_for(bank, name or "none"),
+        )
         yield
 
 
@@ -69,6 +81,7 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+AS_IN_THE_PAPER = {"aligned_copy": False}
 TINY = {"embedding_size": 8, "hidden_size": 12, "role_size": 4, "latent_size": 10, "num_filters": 3}
 
 
@@ -80,6 +93,12 @@ def tiny_model(kind="ccn", **options):
     sizes |= {"max_reply_words": 8, "common_vocab_size": len(tokenizer) - 8}
     config = MODELS[kind].config_class(vocab_size=len(tokenizer), **sizes | options)
     return MODELS[kind](config).attach(tokenizer, bank_of(*PAST, config=config)).eval()
+
+
+def aligned_model(**options):
+    model = tiny_model(aligned_copy=True, case_turns=2, **options)
+    model.generation_config.max_new_tokens = model.config.max_reply_words
+    return model
 
 
 def write_jsonl(path, records):
@@ -133,18 +152,22 @@ def _briefly_taught(kind):
     return model.eval()
 
 
-@pytest.fixture(params=MODELS)
+@pytest.fixture(params=[*MODELS, "aligned"])
 def any_model(request):
     """Every kind of model, made to write long replies that differ with the conversation."""
-    if request.param not in ("ccn", "hrg"):
+    if request.param not in ("ccn", "hrg", "aligned"):
         return deepcopy(_briefly_taught(request.param))
-    model = tiny_model(request.param)
+    model = aligned_model() if request.param == "aligned" else tiny_model(request.param)
     with torch.no_grad():
         model.generator.bias[[END_ID, model.vocabulary[GLUE]]] = -9
         model.generator.to_word.weight *= 8
         if request.param == "ccn":
             model.cross_copy.alpha.bias.fill_(-5)
             model.cross_copy.beta.bias.fill_(-3)
+        if request.param == "aligned":
+            model.cross_copy.alpha.bias.fill_(-5)
+            model.copy_attention[0].word_query.weight.neg_()  # or it would end at once
+            model.aligned_copy.gate[-1] = -3
     return model
 
 

@@ -8,7 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from conftest import bank_of, contents, dialogue, replies, tiny_model
+from conftest import AS_IN_THE_PAPER, bank_of, contents, dialogue, replies, tiny_model
 
 from hf_dialog_copy import Dialogue, InputError
 from hf_dialog_copy.dataset_scripts import read_corpus
@@ -47,7 +47,10 @@ def test_no_example_gets_a_case_from_its_own_dialogue_or_a_copy(monkeypatch, cas
     copies = [d._replace(id=f"{d.id}/copy") for d in originals]
     starts = [Dialogue(f"{d.id}/start", d.turns[:4]) for d in originals]
     data = prepare.prepare(
-        originals + copies + starts, None, "assistant", TrainSettings(privacy=False)
+        originals + copies + starts,
+        None,
+        "assistant",
+        TrainSettings(privacy=False, config=AS_IN_THE_PAPER),
     )
 
     def source(example):

@@ -56,11 +56,7 @@ def test_added_cases_are_used_and_removed_ones_leave_the_disk(cli, folder, tmp_p
     found = json.loads(cli("cases", "search", folder, QUESTION, "--json").out)
     assert found[0]["messages"] == [user(f"{QUESTION} See order [number]"), assistant(ANSWER)]
     model = load_model(str(folder))
-    with torch.no_grad():
-        model.cross_copy.beta.bias.fill_(100)  # the sample is too regular to teach leaning on cases
-    torch.manual_seed(0)
-    wild = {"do_sample": True, "temperature": 100.0, "num_return_sequences": 5}
-    assert "vouchers" in " ".join(model.reply([[user(QUESTION)]], **wild))
+    assert model.reply([[user(QUESTION)]]) == model.decode_chats([[user(QUESTION)]]) == [ANSWER]
 
     cli("cases", "remove", folder, found[0]["id"], *(f"v{n}" for n in range(8)))
     assert "voucher" not in on_disk(folder)
@@ -116,7 +112,7 @@ def test_a_loaded_model_follows_edits_to_its_folder(cli, open_folder, tmp_path):
     add_cases(edited, [chat("own", "order", "Mine")])
     cli("cases", "remove", open_folder, "1")
     cli("cases", "add", open_folder, write_jsonl(tmp_path / "a.jsonl", [chat("n", "order", "New")]))
-    assert [case.id for case in suggest(plain, [user("my order")]).cases] == ["n"]
+    assert [case.id for case in suggest(plain, [user("my order")]).cases] == ["n", "2"]
     bank = plain.case_bank
     assert answers(plain) == {"New"} and plain.case_bank is bank
     edited.save_pretrained(open_folder)

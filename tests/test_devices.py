@@ -33,4 +33,4 @@ def test_the_encoder_and_the_reranker_follow_the_model(model, tiny_encoder, tmp_
     model.case_bank.reranker = Reranker.load(tiny_encoder)
     model.save_pretrained(tmp_path)
     bank = AutoModel.from_pretrained(tmp_path).to("meta").current_bank()
-    assert bank.retriever.encoder.device == bank.reranker.model.device == torch.device("meta")
+    assert bank.retriever.encoder.model.device == bank.reranker.model.device == torch.device("meta")

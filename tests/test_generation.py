@@ -28,8 +28,8 @@ def prompts(model, chats):
 
 @pytest.mark.parametrize("decoding", DECODINGS)
 def test_a_batch_equals_single_calls(any_model, decoding):
-    replies = any_model.reply(CHATS, **decoding)
-    assert replies == [any_model.reply([chat], **decoding)[0] for chat in CHATS]
+    replies = any_model.decode_chats(CHATS, **decoding)
+    assert replies == [any_model.decode_chats([chat], **decoding)[0] for chat in CHATS]
     assert len(set(replies)) == len(CHATS)
     assert any_model.reply([], **decoding) == []
 
@@ -80,7 +80,7 @@ def test_the_pipeline_takes_a_string_as_one_user_turn(any_model):
     pipe = pipeline("text-generation", model=any_model, tokenizer=any_model.tokenizer)
     texts = ["QX-1 QX-1 QX-1 QX-1", "Where is 訂單?", ""]
     replies = [pipe(text, return_full_text=False)[0]["generated_text"] for text in texts]
-    assert replies == any_model.reply([[user(text)] for text in texts])
+    assert replies == any_model.decode_chats([[user(text)] for text in texts])
 
 
 @pytest.mark.parametrize("decoding", DECODINGS)
@@ -136,8 +136,9 @@ def test_a_step_never_waits_for_the_device(any_model):
         pytest.skip("BART reads its masks")
     with torch.no_grad():
         _, state = model.start(model.encode_prompts([Prompt([Turn("user", "QX-1")])], cases=[]))
-    for name, value in vars(state).items():
-        setattr(state, name, tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), value))
+    for part in (state, getattr(state, "network", state)):
+        for name, value in vars(part).items():
+            setattr(part, name, tree_map_only(torch.Tensor, lambda t: t.to("meta"), value))
     with torch.no_grad():
         assert model.to("meta")(
             torch.tensor([[SAYS_ID]], device="meta"), cache=state

@@ -155,7 +155,7 @@ def test_the_card_has_scores_curves_and_a_snippet_that_runs(request, name, monke
     exec(snippet_of(card.text), {})
     assert (
         capsys.readouterr().out.strip()
-        == AutoModel.from_pretrained(".").reply([[user("Hello")]])[0]
+        == AutoModel.from_pretrained(".").decode_chats([[user("Hello")]])[0]
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PLANTED, SECRETS
+from conftest import AS_IN_THE_PAPER, PLANTED, SECRETS
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,7 +27,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def prepared(dialogues=DIALOGUES, **settings):
-    data = prepare(dialogues, None, "assistant", TrainSettings(**settings))
+    data = prepare(dialogues, None, "assistant", TrainSettings(**settings, config=AS_IN_THE_PAPER))
     return data.tokenizer.get_vocab(), data.bank.entries, data.train, data.validation
 
 
@@ -75,7 +75,9 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(cache, monkeypatch):
 
 def test_searching_in_parts_keeps_the_examples_in_order(monkeypatch):
     monkeypatch.setattr("hf_dialog_copy.training.similar_cases._MAX_CASES_SEARCHED", 40)
-    data = prepare(DIALOGUES, None, "assistant", TrainSettings(privacy=False))
+    data = prepare(
+        DIALOGUES, None, "assistant", TrainSettings(privacy=False, config=AS_IN_THE_PAPER)
+    )
     assert [training_example.example.turns(2) for training_example in data.train] == [
         c.turns(2) for c in data.bank.cases
     ]

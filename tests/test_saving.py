@@ -125,7 +125,7 @@ def test_missing_weights_are_not_made_up(folder):
 
 def test_a_newer_format_is_refused(folder, refusal):
     config = json.loads((folder / "config.json").read_text())
-    assert config["format_version"] == 1
+    assert config["format_version"] == 2
     (folder / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     assert "format version 99" in refusal("reply", folder, "hi")
     with pytest.raises(InputError, match="Upgrade"):

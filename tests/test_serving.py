@@ -37,9 +37,9 @@ def ask(trained_folder, tmp_path_factory):
 )
 def test_replies_arrive_with_copied_words_whole(ask, pipe, chat, copied, stream):
     pieces = ask(chat, stream)
-    assert "".join(pieces) == pipe.model.reply([chat])[0]
+    assert "".join(pieces) == pipe.model.decode_chats([chat])[0]
     assert copied in "".join(pieces)
-    assert (len(pieces) > 3) == stream
+    assert (len(pieces) > 1) == stream
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -4,17 +4,15 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
-import numpy as np
 import pytest
 import torch
-from conftest import assistant, tiny_model, user
+from conftest import assistant, bank_of, tiny_model, user
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import InputError, suggest
 from hf_dialog_copy.inputs.truncation import spans_read, words_read
 from hf_dialog_copy.suggestions import Place
-from hf_dialog_copy.suggestions.drafts import _choose
 from hf_dialog_copy.text.similarity import overlaps
 from hf_dialog_copy.text.words import GLUE, split_words
 
@@ -76,13 +74,15 @@ def test_an_order_number_is_traced_to_its_place(pipe):
     [(30, -30, "generated"), (-30, -30, "conversation"), (0, 30, "case")],
 )
 def test_the_shares_follow_the_gates(alpha, beta, source):
-    found = suggest(gated(alpha, beta), [user("Where is my order?")], 5)
-    words = [word for draft in found.suggestions for word in draft.words]
+    model = gated(alpha, beta)
+    model.generation_config.min_new_tokens = 1  # so that the decoded reply comes first
+    words = suggest(model, [user("Where is my order?")]).suggestions[0].words
     assert {(word.source, word.shares[source]) for word in words} == {(source, 1)}
 
 
 def test_a_share_is_the_sources_part_of_the_words_probability():
     model = gated(math.log(0.2 / 0.8), -30)
+    model.case_bank = bank_of(config=model.config)
     with torch.no_grad():  # so that it attends evenly, and generates only " my"
         for parameter in model.copy_attention.parameters():
             parameter.zero_()
@@ -121,21 +121,6 @@ def test_suggestions_differ_and_are_in_order(pipe):
     assert 1 >= drafts[0].confidence > drafts[1].confidence >= drafts[2].confidence >= 0
 
 
-def test_another_wording_comes_before_the_tail_of_the_first():
-    usual = "I checked order QX-1: it has shipped and should reach you soon."
-    tail, other = "reach you soon.", "Order QX-1 has shipped and should reach you soon."
-    assert list(_choose([usual, tail, other], np.zeros(3), [usual, tail], 2)) == [0, 2]
-
-
-def test_a_near_repeat_is_offered_only_after_what_differs():
-    usual = "Order QX-1 has shipped and should reach you soon."
-    near, other = "Order QX-1 has shipped and should arrive today.", "May I have your postcode?"
-    assert 0.6 < overlaps([usual, near])[0, 1] < 0.8
-    candidates = [usual, near, other]
-    assert list(_choose(candidates, np.zeros(3), [near], 2)) == [0, 2]
-    assert set(_choose(candidates, np.zeros(3), [near], 3)) == {0, 1, 2}
-
-
 def test_confidence_is_lower_where_the_model_is_lost(pipe):
     known, lost = (
         suggest(pipe.model, c, 1) for c in (CHAT, [user("zzz"), assistant("?"), user("")])
@@ -166,14 +151,16 @@ def test_the_command_prints_suggestions_and_explanations(cli, trained_folder, pi
         return cli("reply", trained_folder, *TURNS, *flags).out
 
     drafts = suggest(pipe.model, CHAT).suggestions
-    lines = [f"{draft.confidence:.2f}  {draft.reply}" for draft in drafts]
+    lines = [
+        f"{d.confidence:.2f}  {d.reply}" + "  (not reliable)" * (not d.is_reliable) for d in drafts
+    ]
     assert printed("--suggestions", 3).splitlines() == lines
     listed = json.loads(printed("--suggestions", 3, "--json"))["suggestions"]
-    assert listed == [{"reply": d.reply, "confidence": d.confidence} for d in drafts]
+    assert listed == [{k: v for k, v in vars(d).items() if k != "words"} for d in drafts]
 
     explained = json.loads(printed("--explain", "--json"))
     assert "".join(word["text"] for word in explained["words"]) == explained["reply"]
-    assert (explained["reply"], len(explained["cases"])) == (drafts[0].reply, 3)
+    assert explained["reply"] == drafts[0].reply and len(explained["cases"]) >= 3
     assert re.search(r"PL-55123 +0% +100% +0% +turn 3, character 6", printed("--explain"))
     assert "\x1b" not in printed("--explain")
     monkeypatch.setenv("FORCE_COLOR", "1")
@@ -183,7 +170,9 @@ def test_the_command_prints_suggestions_and_explanations(cli, trained_folder, pi
 
 
 def test_a_copied_escape_does_not_reach_the_terminal(cli, tmp_path):
-    gated(-30, -30).save_pretrained(tmp_path)
+    model = gated(-30, -30)
+    model.case_bank = bank_of(config=model.config)
+    model.save_pretrained(tmp_path)
     assert "\x1b" in cli("reply", tmp_path, "\x1b" * 9, "--json").out.encode().decode(
         "unicode_escape"
     )

@@ -37,7 +37,9 @@ def test_any_text_survives_the_tokenizer_and_the_word_splitter(text):
 @given(texts)
 def test_a_models_words_decode_to_the_text_they_came_from(text):
     [prompt] = MODEL.encode_prompts([Prompt([Turn("counsel", "")])])
-    reply = MODEL.read_reply(prompt, prompt.vocabulary.encode(split_words(text)))
+    reply = MODEL.read_reply(
+        prompt, prompt.vocabulary.encode(split_words(text)), {"output_scores": True}
+    )
     ids = [token for _, spelling in reply.spelled() for token in spelling]
     assert TOKENIZER.decode(ids, skip_special_tokens=True) == reply.text == text
     assert "".join(reply.pieces()) == text

@@ -164,11 +164,11 @@ def test_one_conversation_gets_a_message(tmp_path, refusal):
 
 def test_any_number_of_roles_and_what_is_shortened_is_reported(tmp_path, caplog):
     hearing = [
-        {"role": role, "content": "word " * 150} for role in ("counsel", "witness", "judge") * 5
+        {"role": role, "content": "word " * 300} for role in ("counsel", "witness", "judge") * 5
     ]
     chats = [[{"role": "counsel", "content": f"case {n}"}, *hearing] for n in range(5)]
     model = train(chats, tmp_path, settings=TrainSettings(max_steps=1))
     assert model.config.roles == ["judge", "counsel", "witness"]
     log = caplog.text
-    for line in ("20 replies shortened", "4 contexts shortened", "60 turns shortened"):
+    for line in ("20 replies learnt only up to", "4 contexts shortened", "60 turns shortened"):
         assert line in log

@@ -78,13 +78,14 @@ def say(page, text):
 def test_a_conversation_from_start_to_end(visit, url, pipe):
     page, text = visit(url), "The lamp from order PL-55123 arrived broken."
     say(page, text)
-    drafts = suggest(pipe.model, [user(text)]).suggestions
+    found = suggest(pipe.model, [user(text)])
+    drafts = found.suggestions
     expect(page.locator(".draft")).to_have_text([draft.reply for draft in drafts])
     expect(
         page.locator(".draft").first.locator(".conversation", has_text="PL-55123").first
     ).to_be_visible()
     expect(page.locator("#conversation mark", has_text="PL-55123")).to_be_visible()
-    expect(page.locator("#cases .past")).to_have_count(3)
+    expect(page.locator("#cases .past")).to_have_count(len(found.cases))
 
     page.get_by_role("button", name="Use", exact=True).nth(1).click()
     expect(page.get_by_label("Your reply")).to_have_value(drafts[1].reply)

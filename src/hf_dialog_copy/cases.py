@@ -3,15 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 
-from .dataset_scripts import ReadOptions, Source, read_corpus
-from .dialogue import Example, examples_of
+from .dataset_scripts import ReadOptions, Source, read_answers, read_corpus
+from .dialogue import Answer, Example, examples_of
+from .dialogue.answers import superseded
+from .generation.cases import add_states
 from .inputs import Chat, read_chat
 from .modeling import DialogModel, load_model
 from .modeling.saving.commits import read_whole, staged, writing
 from .modeling.saving.folder import CONFIG
 from .retrieval import CaseBank, indexer, stored_id
+from .retrieval.indexing import encoder_for, set_encoder
 from .retrieval.ingest import earlier_copies, in_model_roles, ingest
 from .retrieval.stale_indexes import note_indexes
 from .retrieval.storage import BANK_FOLDER, read_manifest, save_bank
@@ -74,7 +78,9 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
     ]
     ingested = ingest([dialogue for dialogue, _ in new], config.reply_role, config, bank=bank)
     outdated = {place for _, places in new for place in places}
-    _replace_bank(model, bank.edited(outdated, ingested.entries, ingested.policy))
+    _replace_bank(
+        model, bank.edited(outdated, bank.as_next_edition(ingested.entries), ingested.policy)
+    )
 
     taken = {d.id for place, d in enumerate(bank.dialogues) if place not in outdated}
     notes = {
@@ -89,8 +95,43 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
     return "\n".join([added, *(f"  {count:,} {note}" for note, count in notes.items() if count)])
 
 
+def add_answers(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
+    """Approve answers, which are stored and offered just as they are written, and summarise that.
+
+    An answer replaces an earlier one with its id or title, and takes over any of its questions.
+
+    Args:
+        data: A file, folder or list of records: questions with answers, or macros.
+
+    Example:
+        >>> model = load_model("my-model")
+        >>> row = {"question": "Do you sell vouchers?", "answer": "Yes: call 0800 555 0199."}
+        >>> add_answers(model, [row]).split(".")[0]
+        'Approved 1 answers'
+        >>> model.reply([[{"role": "user", "content": "do you sell vouchers"}]])
+        ['Yes: call 0800 555 0199.']
+    """
+    bank, new = copy(model.current_bank()), read_answers(data, options)
+    answers = superseded(bank.approved.answers, new)
+    replaced = len(bank.approved) + len(new) - len(answers)
+    bank.approve(answers)
+    _replace_bank(model, bank)
+    added = f"Approved {len(new):,} answers. The bank has {len(answers):,}."
+    return added + f"\n  {replaced:,} earlier ones were replaced" * bool(replaced)
+
+
+def list_answers(model: DialogModel) -> list[Answer]:
+    """The approved answers, each with its `id`, `text`, `questions` and `title`.
+
+    Example:
+        >>> list_answers(load_model("my-model"))
+        []
+    """
+    return list(model.current_bank().approved.answers)
+
+
 def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
-    """Take conversations out of the bank, and summarise that.
+    """Take conversations or approved answers out of the bank, and summarise that.
 
     Args:
         ids: Their own ids, or those that a search shows. If one is unknown, none is removed.
@@ -101,7 +142,8 @@ def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
         'Removed 1 dialogues'
     """
     bank = model.current_bank()
-    known = {dialogue.id for dialogue in bank.dialogues}
+    approved = {answer.id for answer in bank.approved.answers}
+    known = {dialogue.id for dialogue in bank.dialogues} | approved
     stored = {
         its_id: its_id if its_id in known else stored_id(its_id, model.config)
         for its_id in map(str, [ids] if isinstance(ids, str) else ids)
@@ -113,17 +155,30 @@ def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
             "`cases search` shows the ones to use."
         )
     unwanted = set(stored.values())
-    dropped = {place for place, dialogue in enumerate(bank.dialogues) if dialogue.id in unwanted}
-    _replace_bank(model, bank.edited(dropped))
-    return f"Removed {len(dropped):,} dialogues. The bank has {len(model.case_bank):,} cases."
+    unwanted_dialogues = unwanted - approved
+    dropped = {place for place, d in enumerate(bank.dialogues) if d.id in unwanted_dialogues}
+    if both := sorted(
+        its_id
+        for its_id in unwanted & approved
+        if any(d.id == stored_id(its_id, model.config) for d in bank.dialogues)
+    ):
+        logger.info(f"{', '.join(both)} also names a dialogue. Run this again to remove that too.")
+    bank = bank.edited(dropped) if dropped else copy(bank)
+    if answers := unwanted & approved:
+        bank.approve([answer for answer in bank.approved.answers if answer.id not in answers])
+    _replace_bank(model, bank)
+    removed = f"{len(dropped):,} dialogues" + f" and {len(answers):,} approved answers" * bool(
+        answers
+    )
+    return f"Removed {removed}. The bank has {len(bank):,} cases."
 
 
 def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> list[Example]:
-    """The cases that the model reads for its next reply.
+    """The cases that the search back end finds for a conversation.
 
     Args:
         chat: Messages, each with a `role` and a `content`.
-        count: By default, as many as the model reads.
+        count: By default 3, or as many as the network attends to.
 
     Example:
         >>> chat = [{"role": "user", "content": "Where do I send a return?"}]
@@ -132,7 +187,8 @@ def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> li
         True
     """
     config, bank = model.config, model.current_bank()
-    return bank.search([read_chat(chat, config)], count or config.num_cases or 3)[0]
+    usual = config.num_cases if config.attends_to_cases else 3
+    return bank.search([read_chat(chat, config)], count or usual)[0]
 
 
 def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> None:
@@ -148,7 +204,24 @@ def use_retriever(model: DialogModel, name: str, encoder: str | None = None) -> 
     _replace_bank(model, model.current_bank().indexed(indexer(name, encoder)))
 
 
+def use_encoder(model: DialogModel, name: str) -> None:
+    """Compare turns by another sentence encoder, and read all the cases again.
+
+    Args:
+        name: A sentence-transformers model, `auto` for the usual one, or `none`.
+
+    Example:
+        >>> use_encoder(load_model("my-model"), "none")
+    """
+    bank = copy(model.current_bank())
+    set_encoder(bank, encoder_for(bank, name))
+    if model.config.num_cases:
+        add_states(model, bank, anew=True)
+    _replace_bank(model, bank)
+
+
 def _replace_bank(model: DialogModel, bank: CaseBank) -> None:
+    add_states(model, bank)
     with UPDATING:
         old, model.case_bank = model.case_bank, bank
     # Before any save: a kill in between then leaves no removed dialogue behind on a server.

@@ -5,12 +5,22 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from ..cases import add_cases, editing, remove_cases, search_cases, use_retriever
+from ..cases import (
+    add_answers,
+    add_cases,
+    editing,
+    list_answers,
+    remove_cases,
+    search_cases,
+    use_encoder,
+    use_retriever,
+)
 from ..dataset_scripts import ReadOptions
 from ..inputs import as_chat
 from ..modeling import load_model
 from ..retrieval import RETRIEVERS
 from ..training.reranking import AUTO, NONE, train_reranker
+from ..utils.errors import InputError
 from ..utils.progress import logger
 from .flags import add_data_arguments, add_turn_arguments, chat_in, from_flags, positive
 
@@ -25,15 +35,30 @@ def add_arguments(parser: ArgumentParser) -> None:
         its_parser.set_defaults(action=run)
         return its_parser
 
-    add_data_arguments(action(_add))
-    action(_remove).add_argument("ids", metavar="ID", nargs="+", help="a conversation's id")
+    add = action(_add)
+    add_data_arguments(add)
+    add.add_argument(
+        "--approved", action="store_true", help="answers or macros, to offer as they are written"
+    )
+    listing = action(_list)
+    listing.add_argument(
+        "--approved", action="store_true", help="the default: no others are listed"
+    )
+    listing.add_argument(
+        "--json", action="store_true", help="print a JSON list, which `add` can read"
+    )
+    action(_remove).add_argument(
+        "ids", metavar="ID", nargs="+", help="a conversation's or an answer's id"
+    )
     search = action(_search)
     add_turn_arguments(search)
-    search.add_argument("--count", type=positive(int), metavar="K", help="default: the model's")
+    search.add_argument("--count", type=positive(int), metavar="K", help="default: 3")
     search.add_argument("--json", action="store_true", help="print a JSON list")
     index = action(_index)
-    index.add_argument("--retriever", choices=RETRIEVERS, required=True)
-    index.add_argument("--encoder", metavar="NAME", help="a sentence-transformers model, for faiss")
+    index.add_argument("--retriever", choices=RETRIEVERS)
+    index.add_argument(
+        "--encoder", metavar="NAME", help="a sentence-transformers model, `auto` or `none`"
+    )
     rerank = action(_rerank)
     rerank.add_argument(
         "--encoder",
@@ -49,21 +74,39 @@ def run(args: Namespace) -> None:
 
 
 def _add(args: Namespace) -> None:
-    """Add conversations as cases."""
+    """Add conversations as cases, or approved answers."""
     with editing(args.folder) as model:
-        summary = add_cases(model, args.data, from_flags(ReadOptions, args))
+        add = add_answers if args.approved else add_cases
+        summary = add(model, args.data, from_flags(ReadOptions, args))
     logger.info(summary)
 
 
+def _list(args: Namespace) -> None:
+    """Show the approved answers."""
+    answers = list_answers(load_model(args.folder))
+    if args.json:
+        print(json.dumps([answer._asdict() for answer in answers], ensure_ascii=False))
+        return
+    for answer in answers:
+        lines = [*(f"Q: {question}" for question in answer.questions), f"A: {answer.text}"]
+        print(
+            f"{answer.id}  {answer.title}".strip(),
+            *(f"  {' '.join(line.split())}" for line in lines),
+            sep="\n",
+        )
+    if not answers:
+        logger.info("The bank has no approved answers.")
+
+
 def _remove(args: Namespace) -> None:
-    """Delete conversations from the bank."""
+    """Delete conversations or approved answers from the bank."""
     with editing(args.folder) as model:
         summary = remove_cases(model, args.ids)
     logger.info(summary)
 
 
 def _search(args: Namespace) -> None:
-    """Show the cases that the next reply would draw on."""
+    """Show the cases that are most like a conversation."""
     model = load_model(args.folder)
     cases: list[dict[str, Any]] = [
         {"id": case.dialogue.id, "messages": as_chat(case.turns(max_context=2), model.config)}
@@ -80,11 +123,18 @@ def _search(args: Namespace) -> None:
 
 
 def _index(args: Namespace) -> None:
-    """Change the search back end."""
-    with editing(args.folder, retriever="bm25") as model:  # the old one may be out of reach
-        if args.retriever != "bm25" or args.encoder:
+    """Change the search back end or the sentence encoder."""
+    if not (args.retriever or args.encoder):
+        raise InputError("Name a --retriever, an --encoder or both.")
+    with editing(
+        args.folder, args.retriever and "bm25"
+    ) as model:  # the old one may be out of reach
+        if args.retriever not in (None, "bm25"):
             use_retriever(model, args.retriever, args.encoder)
-    logger.info(f"Indexed {len(model.case_bank):,} cases with {args.retriever}.")
+        if args.encoder and args.retriever != "faiss":
+            use_encoder(model, args.encoder)
+    bank = model.case_bank
+    logger.info(f"Indexed {len(bank):,} cases with {bank.retriever.name}.")
 
 
 def _rerank(args: Namespace) -> None:

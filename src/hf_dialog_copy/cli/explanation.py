@@ -17,7 +17,9 @@ def show_explanation(found: Suggestions) -> None:
     for suggestion in found.suggestions:
         words = (_text(word.text, _STYLES[word.source]) for word in suggestion.words)
         console.print(Text.assemble(*words), soft_wrap=True)
-        console.print(f"Confidence {suggestion.confidence:.2f}\n", style="dim")
+        doubt = "" if suggestion.is_reliable else ": not reliable"
+        kind = " ".join(filter(None, [suggestion.kind.capitalize(), suggestion.case]))
+        console.print(_text(f"{kind}. Confidence {suggestion.confidence:.2f}{doubt}", "dim"), "\n")
         console.print(_table(suggestion), "")
     for number, case in enumerate(found.cases, 1):
         console.print(_text(f"Case {number}: {case.messages[-1]['content']}"), soft_wrap=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..modeling import load_model
 from ..suggestions import Suggestions, suggest
+from ..utils.progress import logger
 from .explanation import show_explanation
 from .flags import add_turn_arguments, chat_in, positive
 
@@ -16,25 +17,35 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("folder", metavar="DIR", help="a model folder or Hub id")
     add_turn_arguments(parser)
     add("--act", help="the dialogue act to perform (default: the model's own choice)")
-    add("--suggestions", type=positive(int), metavar="N", help="N replies, each with a confidence")
+    add(
+        "--suggestions",
+        type=positive(int),
+        metavar="N",
+        help="N replies, each with a confidence",
+    )
     add("--explain", action="store_true", help="show where each word came from")
     add("--json", action="store_true", help='print {"reply": ...}')
 
 
 def run(args: Namespace) -> None:
     model, chat = load_model(args.folder), chat_in(args)
-    if not (args.suggestions or args.explain):
-        [reply] = model.reply([chat], dialog_act=args.act)
-        print(json.dumps({"reply": reply}, ensure_ascii=False) if args.json else reply)
-        return
     found = suggest(model, chat, args.suggestions or 1, args.act)
-    if args.json:
+    first = found.suggestions[0]
+    if found.is_truncated:
+        words = model.config.max_turn_words
+        logger.warning(f"The last turn is long: the model read {words} words, from its two ends.")
+    if not (args.suggestions or args.explain):
+        print(json.dumps({"reply": first.reply}, ensure_ascii=False) if args.json else first.reply)
+        if not first.is_reliable:
+            logger.warning(f"This reply is not reliable (confidence {first.confidence:.2f}).")
+    elif args.json:
         print(json.dumps(_as_json(found, args), ensure_ascii=False))
     elif args.explain:
         show_explanation(found)
     else:
         for suggestion in found.suggestions:
-            print(f"{suggestion.confidence:.2f}", *suggestion.reply.splitlines(), sep="  ")
+            mark = [] if suggestion.is_reliable else ["(not reliable)"]
+            print(f"{suggestion.confidence:.2f}", *suggestion.reply.splitlines(), *mark, sep="  ")
 
 
 def _as_json(found: Suggestions, args: Namespace) -> dict[str, Any]:

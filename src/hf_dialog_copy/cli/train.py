@@ -30,9 +30,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--preset", choices=sorted({preset for _, preset in PRESETS}), help="default: %(default)s")
     add("--set", dest="config", action=_Set, metavar="NAME=VALUE", help="change the model's config")
     add("--learning-rate", type=float, metavar="R", help="the peak rate (default: by preset)")
-    add("--num-cases", type=int, metavar="K", help="similar cases to read (ccn; default: 3)")
+    add("--num-cases", type=int, metavar="K", help="similar cases to read (ccn; default: 32)")
     add("--retriever", choices=RETRIEVERS, help="default: bm25")
-    add("--encoder", metavar="NAME", help="a sentence-transformers model, for faiss")
+    add(
+        "--encoder",
+        metavar="NAME",
+        help="a sentence-transformers model or `none` (default: a MiniLM)",
+    )
     add("--reranker", metavar="NAME", help="a Hub encoder, `auto` or `none` (default: by preset)")
     add("--word-vectors", metavar="FILE", help="a GloVe or word2vec file to start the words from")
     add("--max-minutes", type=float, metavar="N", help="time limit of the training loop")

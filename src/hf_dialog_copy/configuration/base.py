@@ -6,7 +6,8 @@ from ..dialogue import ASSISTANT, USER
 from ..text.tokenizer import END_ID, PAD_ID
 from ..utils.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MAX_CASE_WORDS = 1024  # of a reply, that aligned copy reads
 
 
 class DialogConfig(PreTrainedConfig):
@@ -21,9 +22,13 @@ class DialogConfig(PreTrainedConfig):
         max_turns: Turns of context that are read, counted from the latest.
         max_turn_words: Words read of a turn. A longer one keeps its start and its end.
         max_context_words: If set, earlier turns are dropped until the rest fit, or one is left.
-        max_reply_words: Words learnt of a reply, and the default `max_new_tokens`.
+        max_reply_words: Words learnt of a reply and, without aligned copy, the most written.
         num_cases: Similar cases to copy from. With 0 there is no horizontal copy.
         case_turns: Turns of a case that are read before its reply.
+        aligned_copy: Copy from cases by the decoder's own states, in place of the paper's
+            attention. Only CCN can.
+        ranking, choice: The weights that were fitted on the validation data, for finding cases and
+            for choosing among replies. Without them, defaults serve.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
         training_steps: Steps that its latest training took.
         digest: Of the weights and vocabulary that this config was saved with.
@@ -47,6 +52,9 @@ class DialogConfig(PreTrainedConfig):
     max_reply_words: int = 64
     num_cases: int = 3
     case_turns: int = 0
+    aligned_copy: bool = False
+    ranking: dict[str, float] | None = None
+    choice: dict[str, float] | None = None
     privacy: bool = True
     training_steps: int = 0
     digest: str | None = None
@@ -61,6 +69,20 @@ class DialogConfig(PreTrainedConfig):
             )
         self.roles, self.acts = list(self.roles), list(self.acts)
         super().__post_init__(**kwargs)
+
+    @property
+    def attends_to_cases(self) -> bool:
+        """Whether its network reads them, as in the paper, and so is trained with them."""
+        return self.num_cases > 0 and not self.aligned_copy
+
+    @property
+    def aligns_cases(self) -> bool:
+        return self.num_cases > 0 and self.aligned_copy
+
+    @property
+    def max_new_words(self) -> int:
+        """Aligned copy can follow a case for longer than any reply that was learnt."""
+        return max(self.max_reply_words, MAX_CASE_WORDS * self.aligned_copy)
 
     @property
     def reply_role(self) -> str:

@@ -2,7 +2,7 @@ from .base import Seq2SeqConfig
 
 
 class CCNConfig(Seq2SeqConfig):
-    """Sizes of a Cross Copy Network. The defaults are the `small` preset.
+    """Sizes of a Cross Copy Network. The defaults are those of the `small` preset's network.
 
     Args:
         num_hidden_layers: Transformer blocks over the turns (N in Eq. 5).

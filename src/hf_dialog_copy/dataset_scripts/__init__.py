@@ -1,5 +1,6 @@
 """Readers for transcripts and for the papers' corpora. Each is also a `datasets` builder."""
 
+from .answers import read_answers
 from .cdd import CDD
 from .corpus import FORMATS, Corpus, Source, read_corpus, read_validation
 from .dailydialog import DailyDialog
@@ -18,6 +19,7 @@ __all__ = [
     "ReadOptions",
     "Source",
     "Transcripts",
+    "read_answers",
     "read_corpus",
     "read_validation",
 ]

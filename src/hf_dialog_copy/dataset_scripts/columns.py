@@ -9,7 +9,7 @@ from .options import NO_COLUMN, ReadOptions
 _CONVERSATION = "conversation|conv|convo|ticket|session|dialogue|dialog|chat|thread|hearing|case"
 
 # For each field, patterns in order of preference. Names are compared without case or spacing.
-_USUAL = {
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": (
         rf"({_CONVERSATION})(id|no|nr|num|number|key|ref|uuid)|会话id|会话编号|对话id|工单号",
         rf"{_CONVERSATION}|会话",
@@ -50,6 +50,8 @@ def _plain(name: str) -> str:
 
 
 class Columns:
+    usual = USUAL_NAMES
+
     def __init__(self, names: tuple[str, ...], options: ReadOptions) -> None:
         self.names, self.options = names, options
         self._found: dict[str, str | None] = {}
@@ -66,7 +68,7 @@ class Columns:
         flag = getattr(self.options, f"{field}_column", None)
         if flag in self.names:
             return self._only([name for name in self.names if name == flag], field)
-        for pattern in [re.escape(_plain(flag))] if flag else _USUAL[field]:
+        for pattern in [re.escape(_plain(flag))] if flag else self.usual[field]:
             if found := [name for name in self.names if re.fullmatch(pattern, _plain(name))]:
                 return self._only(found, field)
         return None

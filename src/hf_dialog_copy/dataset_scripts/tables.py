@@ -5,7 +5,7 @@ import io
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import pyarrow.parquet
 
 from ..text.cleaning import cell_text
 from ..utils.errors import InputError, located
-from .columns import columns_of
+from .columns import Columns, columns_of
 from .files import (
     JSON_SUFFIXES,
     MAX_EXPANSION,
@@ -32,6 +32,7 @@ _NOT_SPACE = re.compile(r"\S")
 _SPACES_AFTER_LAST_CELL = re.compile(r'(?<=[^"]") +(?=[\r\n]|$)')  # after its closing quote
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
+Header = Callable[[tuple[str, ...]], Columns]  # reads a row as the names of columns
 
 
 class Table(NamedTuple):
@@ -39,15 +40,15 @@ class Table(NamedTuple):
     records: Iterable[tuple[str, Any]]  # each with where it is, for messages
 
 
-def tables_in(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
+def tables_in(file: DataFile, header: Header, notes: Notes) -> list[Table]:
     if file.suffix in SHEET_SUFFIXES:
-        return _sheets(file, options, notes)
+        return _sheets(file, header, notes)
     if file.suffix == ".parquet":
         return [numbered_table(file.name, _parquet_records(file.read_bytes()))]
     if file.suffix in JSON_SUFFIXES or file.first_line.startswith(("{", "[{")):
         return [Table(file.name, json_records(file))]
     with located(file.name):
-        return [Table(file.name, _under_header(_delimited(file.text, options), options, "line"))]
+        return [Table(file.name, _under_header(_delimited(file.text, header), header, "line"))]
 
 
 def numbered_table(name: str, records: Iterable[Any]) -> Table:
@@ -98,7 +99,7 @@ def _json_values(text: str) -> Iterator[tuple[str, Any]]:
         yield f"line {line}", value
 
 
-def _sheets(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
+def _sheets(file: DataFile, header: Header, notes: Notes) -> list[Table]:
     data = file.read_bytes()
     max_memory = _SHEET_MEMORY + MAX_EXPANSION * len(data)
     try:
@@ -113,11 +114,11 @@ def _sheets(file: DataFile, options: ReadOptions, notes: Notes) -> list[Table]:
     sheets = {f"{file.name}, sheet {name!r}": rows for name, rows in cells.items() if rows}
     with located(file.name):
         readable = [
-            name for name, rows in sheets.items() if _header_index(rows, options) is not None
+            name for name, rows in sheets.items() if _header_index(rows, header) is not None
         ]
     if readable and len(readable) < len(sheets):
         notes["sheets skipped: no speaker and text columns"] += len(sheets) - len(readable)
-    return [Table(name, _under_header(sheets[name], options, "row")) for name in readable or sheets]
+    return [Table(name, _under_header(sheets[name], header, "row")) for name in readable or sheets]
 
 
 def _sheet_rows(sheet: Sheet) -> Rows:
@@ -144,7 +145,7 @@ def _parquet_records(data: bytes) -> Iterator[Any]:
         raise InputError(f"Cannot read it as Parquet: {error}") from error
 
 
-def _delimited(text: str, options: ReadOptions) -> Rows:
+def _delimited(text: str, header: Header) -> Rows:
     """Split on the delimiter that shows a header or, failing that, the most columns."""
     csv.field_size_limit(MAX_FILE_BYTES)
 
@@ -153,7 +154,7 @@ def _delimited(text: str, options: ReadOptions) -> Rows:
             io.StringIO(text[:100_000], newline=""), delimiter=delimiter, skipinitialspace=True
         )
         head = _filled(enumerate(islice(reader, _ROWS_ABOVE_HEADER)))
-        return _header_index(head, options) is not None, sum(len(row) for _, row in head)
+        return _header_index(head, header) is not None, sum(len(row) for _, row in head)
 
     delimiter = max(",;\t|", key=fit)
     try:
@@ -190,25 +191,25 @@ def _names(row: list[str]) -> tuple[str, ...]:
     return tuple(cell.strip() for cell in row)
 
 
-def _header_index(rows: Rows, options: ReadOptions) -> int | None:
+def _header_index(rows: Rows, header: Header) -> int | None:
     head = enumerate(rows[:_ROWS_ABOVE_HEADER])
-    return next((i for i, (_, row) in head if columns_of(_names(row), options).is_header), None)
+    return next((i for i, (_, row) in head if header(_names(row)).is_header), None)
 
 
-def _under_header(rows: Rows, options: ReadOptions, unit: str) -> Iterator[tuple[str, Any]]:
+def _under_header(rows: Rows, header: Header, unit: str) -> Iterator[tuple[str, Any]]:
     if not rows:
         return
-    index = _header_index(rows, options)
+    index = _header_index(rows, header)
     if index is None:
         widest = max((row for _, row in rows[:_ROWS_ABOVE_HEADER]), key=lambda r: sum(map(bool, r)))
-        raise columns_of(_names(widest), options).unclear()
-    header = _names(rows[index][1])
-    empty = dict.fromkeys(header, "")
+        raise header(_names(widest)).unclear()
+    names = _names(rows[index][1])
+    empty = dict.fromkeys(names, "")
     for number, row in rows[index + 1 :]:
-        if any(map(str.strip, row[len(header) :])):
+        if any(map(str.strip, row[len(names) :])):
             raise InputError(
-                f"{unit} {number} has {len(row)} cells under a header of {len(header)}. "
+                f"{unit} {number} has {len(row)} cells under a header of {len(names)}. "
                 "A cell that holds the delimiter must be quoted."
             )
-        if _names(row) != header:  # a header repeats where exports were pasted together
-            yield f"{unit} {number}", empty | dict(zip(header, row, strict=False))
+        if _names(row) != names:  # a header repeats where exports were pasted together
+            yield f"{unit} {number}", empty | dict(zip(names, row, strict=False))

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ..dialogue import Dialogue
 from .builder import DialogueBuilder
+from .columns import columns_of
 from .files import DataFile
 from .options import Notes, ReadOptions
 from .records import dialogues_in
@@ -17,5 +18,5 @@ class Transcripts(DialogueBuilder):
 
     @staticmethod
     def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        for table in tables_in(file, options, notes):
+        for table in tables_in(file, lambda names: columns_of(names, options), notes):
             yield from dialogues_in(table, options, notes)

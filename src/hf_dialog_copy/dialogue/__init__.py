@@ -1,3 +1,4 @@
+from .answers import Answer
 from .turns import (
     ASSISTANT,
     MAX_MESSAGE_CHARACTERS,
@@ -16,6 +17,7 @@ __all__ = [
     "MAX_MESSAGE_CHARACTERS",
     "UNNAMED",
     "USER",
+    "Answer",
     "Dialogue",
     "Example",
     "Turn",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,22 +11,28 @@ import torch
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
-from ..inputs import as_chat
+from ..inputs import Chat, as_chat
 from ..modeling import DialogModel
+from ..retrieval import CaseBank
 from ..retrieval.ingest import in_model_roles
+from ..suggestions import Suggestion
+from ..suggestions.drafts import Drafting
+from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
 
-_BATCH_SIZE = 64
+_BATCH_SIZE, _SUGGESTIONS = 64, 3
 
 
 @dataclass
 class Draft:
     example: Example
+    own: list[range]  # the bank's cases from its own dialogue, which it was not shown
     nearest: str
     act: str | None  # the true one, if the model knows it
     reply: str
     samples: list[str]
     expected_act: str | None  # that the model would have chosen itself
+    suggestions: list[Suggestion]  # of which `reply` is the first, unless it was just decoded
 
 
 def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[Draft]:
@@ -40,6 +47,12 @@ def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
     return [x for dialogue in dialogues for x in examples_of(dialogue, config.reply_role)]
 
 
+def own_cases_of(examples: Sequence[Example], bank: CaseBank) -> list[list[range]]:
+    dialogues = {id(example.dialogue): example.dialogue for example in examples}
+    own = dict(zip(dialogues, bank.own_cases(dialogues.values()), strict=True))
+    return [own[id(example.dialogue)] for example in examples]
+
+
 def drafts_of(
     model: DialogModel,
     examples: Sequence[Example],
@@ -47,16 +60,20 @@ def drafts_of(
     *,
     give_acts: bool = True,
     rerank: bool = True,
+    choose: bool = True,
 ) -> list[Draft]:
-    dialogues = {id(example.dialogue): example.dialogue for example in examples}
-    own = dict(zip(dialogues, model.current_bank().own_cases(dialogues.values()), strict=True))
-    with_own = [(example, own[id(example.dialogue)]) for example in examples]
-    left = iter(progress_bar(with_own, "Drafting replies", len(examples)))
+    """Without `choose`, or without cases to choose among, each reply is decoded once."""
+    own = own_cases_of(examples, model.current_bank())
+    batches = iter(zip(examples, own, strict=True))
     drafts: list[Draft] = []
-    with torch.random.fork_rng(devices=[]):
+    with (
+        torch.random.fork_rng(devices=[]),
+        progress_bar(None, "Drafting replies", len(examples)) as bar,
+    ):
         torch.default_generator.manual_seed(0)
-        while batch := list(islice(left, _BATCH_SIZE)):
-            drafts += _drafts(model, batch, samples, give_acts, rerank)
+        while batch := list(islice(batches, _BATCH_SIZE)):
+            drafts += _drafts(model, batch, samples, give_acts, rerank, choose)
+            bar.update(len(batch))
     return drafts
 
 
@@ -66,23 +83,35 @@ def _drafts(
     count: int,
     give_acts: bool,
     rerank: bool,
+    choose: bool,
 ) -> Iterator[Draft]:
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
     chats, own = [as_chat(context, config) for context in contexts], [own for _, own in batch]
-    found = bank.search(contexts, config.num_cases, own, rerank)
-    starts_with_best = config.num_cases and not (rerank and bank.reranker)
-    best = found if starts_with_best else bank.matches(contexts, 1, own)
-    nearest = [row[0].reply.content if row else "" for row in best]
-    cases = [[as_chat(case.turns(config.case_turns), config) for case in row] for row in found]
+    nearest = [row[0].reply.content if row else "" for row in bank.matches(contexts, 1, own)]
     acts = [example.reply.act if example.reply.act in config.acts else None for example, _ in batch]
+    asked = acts if give_acts else [None] * len(acts)
 
-    options: dict[str, Any] = {"cases": cases, "dialog_act": acts if give_acts else None}
-    replies = samples = model.reply(chats, **options)
+    options: dict[str, Any] = {"excluded": own, "rerank": rerank, "dialog_act": asked}
+    if choose and config.num_cases:
+        found = list(map(partial(_suggestions, model, rerank=rerank), chats, asked, own))
+        replies = samples = [suggestions[0].reply for suggestions in found]
+    else:
+        found = [[]] * len(chats)
+        replies = samples = model.decode_chats(chats, **options)
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
-        samples = model.reply(chats, **options, num_return_sequences=count, num_beams=beams)
+        samples = model.decode_chats(chats, **options, num_return_sequences=count, num_beams=beams)
     expected = model.predict_acts(chats) if config.follows_acts else [None] * len(chats)
     for n, (example, _) in enumerate(batch):
-        its_samples = samples[n * count : (n + 1) * count]
-        yield Draft(example, nearest[n], acts[n], replies[n], its_samples, expected[n])
+        its = samples[n * count : (n + 1) * count]
+        yield Draft(example, own[n], nearest[n], acts[n], replies[n], its, expected[n], found[n])
+
+
+@torch.inference_mode()
+def _suggestions(
+    model: DialogModel, chat: Chat, act: str | None, own: list[range], rerank: bool
+) -> list[Suggestion]:
+    with generation_precision(model.device):
+        drafting = Drafting(model, chat, act, own, rerank)
+        return drafting.suggestions(drafting.pool(_SUGGESTIONS), _SUGGESTIONS).suggestions

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import ceil
 from statistics import fmean
 from typing import Any
 
@@ -11,9 +12,12 @@ from .act_accuracy import ActAccuracy, ActJudge
 from .drafting import Draft
 from .embedding import EmbeddingSimilarity
 from .overlap import TrainingPairs
-from .wording import Bleu, Distinct, Rouge
+from .vote import Vote
+from .wording import Bleu, Distinct, Rouge, rouge
 
 Scores = dict[str, Any]
+
+_SHARES_ANSWERED = (25, 50, 75, 100)
 
 
 def score(predictions: Sequence[str], references: Sequence[str]) -> dict[str, float]:
@@ -37,6 +41,8 @@ def report(model: DialogModel, drafts: Sequence[Draft], vectors: Vectors | None 
     scores = unseen_scores = _scores(drafts, judge, vectors)
     if len(unseen) < len(drafts):
         unseen_scores = _scores(unseen, judge, vectors) if unseen else {}
+    if drafts[0].suggestions:
+        scores = scores | _deployment(drafts, Vote(cases))
     seen = 100 * (1 - len(unseen) / len(drafts))
     return _rounded(scores | {"seen_in_training": seen, "unseen": unseen_scores or None})
 
@@ -59,6 +65,34 @@ def _scores(drafts: Sequence[Draft], judge: ActJudge | None, vectors: Vectors | 
     return scores
 
 
+def _deployment(drafts: Sequence[Draft], vote: Vote) -> Scores:
+    """What an agent would get from the suggestions, and from a lookup with no model."""
+
+    def of(some: Sequence[Draft], replies: Sequence[str] = ()) -> Scores:
+        return score(replies or [d.reply for d in some], [d.example.reply.content for d in some])
+
+    def best(draft: Draft) -> str:
+        replies = (suggestion.reply for suggestion in draft.suggestions)
+        return max(replies, key=lambda text: rouge(text, draft.example.reply.content)["rougeL"])
+
+    def answered(some: Sequence[Draft]) -> Scores:
+        confidence = fmean(draft.suggestions[0].confidence for draft in some)
+        return {"share": 100 * len(some) / len(drafts), "confidence": confidence, **of(some)}
+
+    ranked = sorted(drafts, key=lambda draft: -draft.suggestions[0].confidence)
+    reliable = [draft for draft in drafts if draft.suggestions[0].is_reliable]
+    kinds = Counter(draft.suggestions[0].kind for draft in drafts)
+    return {
+        "best_of_three": of(drafts, list(map(best, drafts))),
+        "vote": of(drafts, vote.replies([d.example for d in drafts], [d.own for d in drafts])),
+        "by_confidence": [
+            answered(ranked[: ceil(len(ranked) * s / 100)]) for s in _SHARES_ANSWERED
+        ],
+        "reliable": answered(reliable) if reliable else None,
+        "kinds": {kind: 100 * count / len(drafts) for kind, count in kinds.most_common()},
+    }
+
+
 def _act_scores(drafts: Sequence[Draft], judge: ActJudge) -> Scores:
     acts = [draft.act for draft in drafts]
     counts = dict(Counter(acts).most_common())
@@ -78,4 +112,6 @@ def _act_scores(drafts: Sequence[Draft], judge: ActJudge) -> Scores:
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_rounded, value))
     return round(value, 2) if isinstance(value, float) else value

@@ -33,6 +33,8 @@ def _tables(scores: Scores) -> Iterator[str]:
         [_HEADINGS[name] for name in names],
         {system: [row[name] for name in names] for system, row in systems.items()},
     )
+    if "vote" in scores:
+        yield from _deployment(scores)
     if acts := scores.get("acts"):
         judged = acts["model"], acts["human"]
         rows = {"All": [its["act_accuracy"] for its in judged]} | {
@@ -44,6 +46,26 @@ def _tables(scores: Scores) -> Iterator[str]:
             f"With no act given, the model chooses the true one {acts['predicted']:.1f}% of the "
             f"time (always the commonest: {acts['commonest']:.1f}%)."
         )
+
+
+def _deployment(scores: Scores) -> Iterator[str]:
+    names = ["bleu", "rougeL"]
+    headings = [_HEADINGS[name] for name in names]
+    systems = {
+        "The first suggestion": scores,
+        "The best of three": scores["best_of_three"],
+        "A vote of 20 cases, with no model": scores["vote"],
+    }
+    yield _table(
+        "Suggestions", headings, {k: [row[n] for n in names] for k, row in systems.items()}
+    )
+    parts = {f"The most confident {row['share']:.0f}%": row for row in scores["by_confidence"]}
+    if reliable := scores["reliable"]:
+        parts[f"The reliable {reliable['share']:.0f}%"] = reliable
+    rows = {title: [row[name] for name in (*names, "confidence")] for title, row in parts.items()}
+    yield _table("Turns answered", [*headings, "Conf."], rows)
+    kinds = ", ".join(f"{share:.0f}% {kind}" for kind, share in scores["kinds"].items())
+    yield f"First suggestions: {kinds}." + " None is reliable." * (not reliable)
 
 
 def _table(title: str, headings: list[str], rows: Mapping[str, list[float]]) -> str:

@@ -16,6 +16,7 @@ _PLAIN = {
     "return_dict_in_generate": False,
 }
 _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
+_LOOP_INTERVAL, _LOOP_WORDS = 32, 20
 
 # From the logits [R, 1, V] of the `rows` [R] that go on, and the step, to their words [R, 1].
 Choose = Callable[[Tensor, Tensor, int], Tensor]
@@ -33,6 +34,12 @@ def is_plain_greedy(options: Mapping[str, Any], config: DialogConfig) -> bool:
 def _check_interval(ids: Tensor) -> int:
     """How often to check for finished replies. On a GPU, each check waits for the device."""
     return 1 if ids.is_cpu else 8
+
+
+def _is_stuck(ids: Tensor) -> Tensor:
+    """[B] whether the last words of a row have come twice before, so that going on is a waste."""
+    runs = ids.unfold(1, _LOOP_WORDS, 1)
+    return (runs == runs[:, -1:]).all(-1).sum(-1) > 2
 
 
 @torch.inference_mode()
@@ -56,6 +63,8 @@ def decode(
             ids = choose(log_probs, rows, step)
         sequences[rows, step] = ids.squeeze(1)
         ended |= ids == end
+        if step % _LOOP_INTERVAL == 0:
+            ended |= _is_stuck(sequences[rows, : step + 1])[:, None]
         if step % interval == 0 and 4 * (count := int(ended.sum())) >= len(rows):
             if count == len(rows):
                 break

@@ -1,7 +1,9 @@
 """The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
+from math import inf
 from typing import Any
 
 import torch
@@ -15,9 +17,11 @@ from ..inputs.batching import padded
 from ..inputs.replies import word_sequences
 from ..inputs.template import read_prompt
 from ..retrieval import CaseBank
+from ..retrieval.retriever import Excluded
 from ..text import Text
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
+from .cases import distinct_cases, find_neighbours, read_cases
 from .loop import decode, is_plain_greedy
 from .outputs import spelled_output, stream
 from .state import DecoderState
@@ -25,6 +29,15 @@ from .stopping import StopStrings
 
 Cases = Sequence[Chat] | Sequence[Sequence[Chat]] | None  # for all conversations, or for each
 UNSUPPORTED = ("inputs_embeds", "output_attentions", "output_hidden_states", "assistant_model")
+_SHORT = 64  # words
+_EXACT = (
+    "min_new_tokens",
+    "max_time",
+    "stop_strings",
+    "stopping_criteria",
+    "output_scores",
+    "output_logits",
+)
 
 
 class DialogGenerationMixin(GenerationMixin):
@@ -58,6 +71,18 @@ class DialogGenerationMixin(GenerationMixin):
         log_probs, state = self.step(ids, state)
         return log_probs.max(-1).indices, state
 
+    def decoder_states(self, prompts: Sequence[EncodedPrompt], ids: Tensor) -> Tensor:
+        """[B, S, H] after each of the inputs `ids` [B, S], for a model that reads cases."""
+        raise NotImplementedError
+
+    def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
+        """Where each word of one reply came from. `ids` [1, 1 + words] begin with `start`'s.
+
+        Returns the shares [words, 1 + sources] of generating and of copying from each source, and
+        for each source the position at which the model attended most to each word.
+        """
+        return torch.ones(ids.shape[1] - 1, 1), []
+
     def start(
         self, prompts: Sequence[EncodedPrompt], generator: Generator | None = None
     ) -> tuple[Tensor, DecoderState]:
@@ -79,40 +104,48 @@ class DialogGenerationMixin(GenerationMixin):
         cases: Any = None,
         dialog_act: Acts = None,
         reserved: Sequence[str] = (),
+        excluded: Sequence[Excluded] | None = None,
+        rerank: bool = True,
     ) -> list[EncodedPrompt]:
-        """The model's input for each prompt, with cases from the bank unless they are given."""
-        config, bank = self.config, self.current_bank()
-        if cases is None:
-            retrieved = bank.search([prompt.turns for prompt in prompts], config.num_cases)
-            cases = [[case.turns(config.case_turns) for case in row] for row in retrieved]
-        else:
-            retrieved, cases = [[]] * len(prompts), _read_cases(cases, len(prompts), config)
-        acts = act_numbers(dialog_act, config.acts, len(prompts))
-        return [
-            encode_prompt(prompt, its, self.vocabulary, config, act, reserved)._replace(
-                retrieved=row
-            )
-            for prompt, its, act, row in zip(prompts, cases, acts, retrieved, strict=True)
-        ]
-
-    def read_reply(self, prompt: EncodedPrompt, ids: list[int]) -> Reply:
-        """Decoded `ids` as words, after the last check."""
-        return Reply.of(prompt, ids, self.tokenizer, self.case_bank.policy)
-
-    def reply(self, chats: Sequence[Chat], **options: Any) -> list[str]:
-        """Draft the next reply in each chat.
+        """The model's input for each prompt, with cases from the bank unless they are given.
 
         Args:
-            chats: Lists of messages, each with a `role` and a `content`.
-            options: Any that `generate` takes.
-
-        Example:
-            >>> from transformers import AutoModel
-            >>> model = AutoModel.from_pretrained("my-model")
-            >>> [text] = model.reply([[{"role": "user", "content": "Where is order QX-48213?"}]])
-            >>> "QX-48213" in text
-            True
+            excluded: For each prompt, the cases that it must not be shown.
         """
+        config, bank, contexts = self.config, self.current_bank(), [p.turns for p in prompts]
+        found: list[dict[str, Any]]
+        if cases is not None:
+            found, cases = [{}] * len(prompts), read_cases(cases, len(prompts), config)
+        else:
+            if config.aligns_cases:
+                found = []
+                for near in find_neighbours(self, bank, contexts, excluded, rerank):
+                    best, weights = distinct_cases(near, config.num_cases, whole=True)
+                    found.append({"retrieved": best, "case_weights": weights, "neighbours": near})
+            else:
+                rows = bank.search(contexts, config.num_cases, excluded, rerank)
+                found = [{"retrieved": row} for row in rows]
+            cases = [[case.turns(config.case_turns) for case in f["retrieved"]] for f in found]
+        acts = act_numbers(dialog_act, config.acts, len(prompts))
+        return [
+            encode_prompt(prompt, its, self.vocabulary, config, act, reserved)._replace(**fields)
+            for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True)
+        ]
+
+    def read_reply(
+        self, prompt: EncodedPrompt, ids: list[int], options: Mapping[str, Any]
+    ) -> Reply:
+        """Decoded `ids` as words, without any loop or unfinished sentence, after the last check.
+
+        A caller whose `options` ask for a few words, for scores or for a rule of their own gets
+        the words just as they were decoded.
+        """
+        is_short = options.get("max_new_tokens", inf) < min(_SHORT, self.config.max_reply_words)
+        is_exact = is_short or any(options.get(name) for name in _EXACT)
+        return Reply.of(prompt, ids, self.tokenizer, self.case_bank.policy, tidy=not is_exact)
+
+    def decode_chats(self, chats: Sequence[Chat], **options: Any) -> list[str]:
+        """One decoding for each chat, as the pipeline does, with any options of `generate`."""
         prompts = [Prompt(read_chat(chat, self.config)) for chat in chats]
         streamer = options.pop("streamer", None)
         replies = self.draft(prompts, **options)[0] if prompts else []
@@ -168,13 +201,15 @@ class DialogGenerationMixin(GenerationMixin):
         cases: Cases = None,
         dialog_act: Acts = None,
         generation_config: GenerationConfig | None = None,
+        excluded: Sequence[Excluded] | None = None,
+        rerank: bool = True,
         **kwargs: Any,
     ) -> tuple[list[Reply], Any]:
         """The replies to `prompts`, and the output of decoding in the extended vocabulary."""
-        options = _options_set(self.generation_config, generation_config, kwargs)
+        options = options_set(self.generation_config, generation_config, kwargs)
         refuse_unsupported(options)
         reserved = list(chain(*self._banned_words(options)))
-        encoded = self.encode_prompts(prompts, cases, dialog_act, reserved)
+        encoded = self.encode_prompts(prompts, cases, dialog_act, reserved, excluded, rerank)
         count = options.get("num_return_sequences", 1)
         each = [prompt for prompt in encoded for _ in range(count)]
         if self.config.has_latent:  # each reply is then a search of its own, from its own draw
@@ -185,7 +220,7 @@ class DialogGenerationMixin(GenerationMixin):
                 ids_and_state = self.start(encoded, generator)
             output = self.decode_replies(encoded, *ids_and_state, generation_config, kwargs)
         decoded = (output if isinstance(output, Tensor) else output.sequences)[:, 1:].tolist()
-        return list(map(self.read_reply, each, decoded)), output
+        return list(map(partial(self.read_reply, options=options), each, decoded)), output
 
     def decode_replies(
         self,
@@ -196,7 +231,7 @@ class DialogGenerationMixin(GenerationMixin):
         kwargs: dict[str, Any],
     ) -> Any:
         """Decode on from `start`: in the fast loop if the options allow, or else the stock one."""
-        options = _options_set(self.generation_config, config, kwargs)
+        options = options_set(self.generation_config, config, kwargs)
         if is_plain_greedy(options, self.config):
             return decode(self, ids, state, options["max_new_tokens"])
         if banned := self._banned_words(options):
@@ -247,17 +282,7 @@ def refuse_unsupported(options: Mapping[str, Any]) -> None:
             )
 
 
-def _read_cases(given: Any, count: int, config: DialogConfig) -> list[Any]:
-    if any(given) and config.num_cases == 0:
-        raise InputError("This model was trained with no cases and cannot read any.")
-    if not given or (given[0] and isinstance(given[0][0], Mapping)):
-        given = [given] * count
-    if len(given) != count:
-        raise InputError(f"Got {len(given)} lists of cases for {count} conversations.")
-    return [[read_chat(chat, config) for chat in row] for row in given]
-
-
-def _options_set(*layers: GenerationConfig | dict[str, Any] | None) -> dict[str, Any]:
+def options_set(*layers: GenerationConfig | dict[str, Any] | None) -> dict[str, Any]:
     """Later layers win, as they do in `GenerationMixin.generate`."""
     return {
         name: value

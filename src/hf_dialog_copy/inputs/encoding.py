@@ -8,7 +8,9 @@ from typing import NamedTuple
 import torch
 
 from ..configuration import DialogConfig
+from ..configuration.base import MAX_CASE_WORDS
 from ..dialogue import Example, Turn
+from ..retrieval.ranking import Neighbours
 from ..text.tokenizer import END_ID, SAYS_ID, ExtendedVocabulary
 from .chats import Prompt
 from .truncation import words_read
@@ -20,6 +22,7 @@ class EncodedTurn(NamedTuple):
 
 
 Passage = list[EncodedTurn]  # a context, or one case
+CaseTurns = tuple[Turn, ...]  # the last is the reply
 
 
 class EncodedPrompt(NamedTuple):
@@ -32,6 +35,10 @@ class EncodedPrompt(NamedTuple):
     act: int | None  # an index in `config.acts`
     decoder_ids: list[int]  # the start of a reply, and any words of it that are already typed
     retrieved: Sequence[Example] = ()  # the cases, if they came from the bank
+    # For aligned copy, whose `cases` hold only the replies:
+    case_turns: Sequence[CaseTurns] = ()
+    case_weights: Sequence[float] = ()
+    neighbours: Neighbours | None = None
 
     def generator(self) -> torch.Generator:
         """Random numbers that are always the same for this conversation."""
@@ -53,9 +60,9 @@ def encode_prompt(
     """
     extended = ExtendedVocabulary(vocabulary)
     extended.encode(reserved)
-    roles, words, case_turns = config.roles, config.max_turn_words, config.case_turns + 1
+    roles, words = config.roles, config.max_turn_words
 
-    def encode(turns: Sequence[Turn]) -> Passage:
+    def encode(turns: Sequence[Turn], words: int = words) -> Passage:
         return [
             EncodedTurn(roles.index(role), (*extended.encode(words_read(text, words)), END_ID))
             for role, text, _ in turns
@@ -65,6 +72,10 @@ def encode_prompt(
     if limit := config.max_context_words:
         totals = accumulate(1 + len(words_read(turn.content, words)) for turn in reversed(context))
         context = context[-max(1, sum(total <= limit for total in totals)) :]
-    read, read_cases = encode(context), [encode(case[-case_turns:]) for case in cases]
+    read, turns = encode(context), [tuple(case[-config.case_turns - 1 :]) for case in cases]
+    read_cases = [
+        encode(its[-1:], MAX_CASE_WORDS) if config.aligned_copy else encode(its) for its in turns
+    ]
     decoder_ids = [SAYS_ID, *extended.encode(prompt.begun_words)]
-    return EncodedPrompt(prompt, read, read_cases, extended, act, decoder_ids)
+    weights = [1 / len(cases) for _ in cases]
+    return EncodedPrompt(prompt, read, read_cases, extended, act, decoder_ids, (), turns, weights)

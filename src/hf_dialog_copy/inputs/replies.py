@@ -8,6 +8,7 @@ from transformers import TokenizersBackend
 
 from ..privacy import Policy, check_draft
 from ..text import Text
+from ..text.sentences import loop_start, whole_sentences
 from ..text.tokenizer import END_ID, PAD_ID, spell
 from ..text.words import GLUE, join_words, split_words
 from .encoding import EncodedPrompt
@@ -21,6 +22,7 @@ class Reply(NamedTuple):
     words: list[str]  # one for each id. The last check leaves "" for a detail's later words
     is_changed: list[bool]  # by that check
     has_ended: bool
+    is_cut: bool  # so it is not all that the model meant to say
 
     @classmethod
     def of(
@@ -29,14 +31,20 @@ class Reply(NamedTuple):
         decoded: list[int],
         tokenizer: TokenizersBackend,
         policy: Policy | None,
+        tidy: bool = False,
     ) -> Self:
+        """With `tidy`, a reply that loops or runs out of room is cut back to its last sentence."""
         ids = list(takewhile(lambda word: word not in (END_ID, PAD_ID), decoded))
-        words = written = encoded.vocabulary.decode(ids, tokenizer)
+        written = encoded.vocabulary.decode(ids, tokenizer)
+        has_ended = END_ID in decoded[len(ids) :][:1]
+        count = _sound_length(written, has_ended, encoded) if tidy else len(ids)
+        is_cut, ids = count < len(ids) or not has_ended, ids[:count]
+        words = written = written[:count]
         if policy:
             conversation = (turn.content for turn in encoded.prompt.turns)
             words = check_draft(written, conversation, policy, encoded.prompt.begun_words)
         is_changed = list(map(str.__ne__, words, written))
-        return cls(encoded, ids, words, is_changed, END_ID in decoded[len(ids) :][:1])
+        return cls(encoded, ids, words, is_changed, has_ended, is_cut)
 
     @property
     def text(self) -> str:
@@ -44,7 +52,7 @@ class Reply(NamedTuple):
 
     def pieces(self) -> list[str]:
         """Each word as it is shown, so that they join to `text`."""
-        return list(Text([GLUE, *self.words]).pieces[1:])
+        return list(Text(self.words).shown())
 
     def spelled(self) -> list[tuple[int, list[int]]]:
         """Each word's id with the tokenizer's ids for it. An unknown word is spelled in bytes."""
@@ -55,6 +63,18 @@ class Reply(NamedTuple):
         if spellings and self.encoded.prompt.begun[-1:].strip():
             spellings[0][:0] = spell(GLUE + " ")
         return list(zip([*self.ids, END_ID], spellings, strict=False))
+
+
+def _sound_length(words: list[str], has_ended: bool, encoded: EncodedPrompt) -> int:
+    """How many words come before any loop and any unfinished sentence."""
+
+    def is_meant(stretch: str) -> bool:
+        return any(join_words([stretch]) in case[-1].content for case in encoded.case_turns)
+
+    loop = loop_start(words, is_meant)
+    if loop is None and has_ended:
+        return len(words)
+    return whole_sentences(words[:loop]) or len(words[:loop])
 
 
 def word_sequences(phrases: Sequence[str]) -> list[list[str]]:

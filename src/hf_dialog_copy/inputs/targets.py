@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..configuration import DialogConfig
 from ..text import Blank, Span
 from ..text.tokenizer import END_ID
 from ..text.words import GLUE, split_words
@@ -14,6 +15,11 @@ class Target(NamedTuple):
     word: int
     label: int
     copy_only: bool = False
+
+
+def ids_of_reply(reply: str, prompt: EncodedPrompt, config: DialogConfig) -> list[int]:
+    """The words of a reply that is only to be scored, and its end."""
+    return [*prompt.vocabulary.peek(split_words(reply)), END_ID][: config.max_reply_words]
 
 
 def targets_of(

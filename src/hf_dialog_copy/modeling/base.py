@@ -1,5 +1,6 @@
 """What all models share: word vectors, and the `forward` of a causal language model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,10 +13,13 @@ from transformers.utils import ModelOutput
 
 from ..configuration import DialogConfig
 from ..generation import DecoderState, DialogGenerationMixin
+from ..generation.cases import add_states
 from ..generation.mixin import refuse_unsupported
 from ..generation.scoring import token_logits
+from ..inputs import Chat
 from ..inputs.batching import Passages
 from ..retrieval import CaseBank
+from ..suggestions import first_replies
 from ..text.shapes import Shape, shape_of
 from .layers.generator import Generator
 from .saving.pretrained import PreTrainedModelWithBank
@@ -46,7 +50,7 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
-            max_new_tokens=config.max_reply_words,
+            max_new_tokens=config.max_new_words,
             pad_token_id=config.pad_token_id,
             eos_token_id=config.eos_token_id,
         )
@@ -93,13 +97,32 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         output = DialogOutput(loss=loss, logits=logits)
         return output if return_dict is not False else output.to_tuple()
 
-    def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
-        """Where each word of one reply came from. `ids` [1, 1 + words] begin with `start`'s.
+    def reply(self, chats: Sequence[Chat], **options: Any) -> list[str]:
+        """The first suggestion for each chat: an approved answer, a past reply or a draft.
 
-        Returns the shares [words, 1 + sources] of generating and of copying from each source, and
-        for each source the position at which the model attended most to each word.
+        Args:
+            chats: Lists of messages, each with a `role` and a `content`.
+            options: Any that `generate` takes. With one, the reply is decoded just as it says.
+
+        Example:
+            >>> from transformers import AutoModel
+            >>> model = AutoModel.from_pretrained("my-model")
+            >>> [text] = model.reply([[{"role": "user", "content": "Where is order QX-48213?"}]])
+            >>> "QX-48213" in text
+            True
         """
-        return torch.ones(ids.shape[1] - 1, 1), []
+        has_choice = self.config.num_cases or self.current_bank().approved
+        is_plain = not self.generation_config.do_sample and all(
+            value is None for name, value in options.items() if name != "dialog_act"
+        )
+        if not (has_choice and is_plain):
+            return self.decode_chats(chats, **options)
+        return first_replies(self, chats, options.get("dialog_act"))
+
+    def current_bank(self) -> CaseBank:
+        bank = super().current_bank()
+        add_states(self, bank)
+        return bank
 
     def embed(self, ids: Tensor) -> Tensor:
         """A word outside the vocabulary is known by its shape alone."""

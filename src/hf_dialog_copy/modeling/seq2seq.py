@@ -16,7 +16,7 @@ from .base import DialogModel, DialogOutput
 from .copy.attention import AttentionOutput, CopyAttention, Memory, copy_cues
 from .copy.gates import CrossCopy, Mixture, no_copy
 from .layers.generator import TAIL_ID, Generator
-from .layers.masking import LOG_ZERO
+from .layers.masking import LOG_ZERO, safe_log
 from .layers.ragged import LSTM, length_groups
 
 _CUES = (2, 3)  # for the context, which lends a word or two, and for cases, which lend phrases
@@ -57,7 +57,7 @@ class Seq2SeqModel(DialogModel):
 
     def add_decoder(self) -> None:
         config = self.config
-        size, horizontal = config.hidden_size, config.num_cases > 0
+        size, horizontal = config.hidden_size, config.attends_to_cases
         sources = 1 + horizontal
 
         def attention() -> nn.ModuleList:
@@ -79,7 +79,7 @@ class Seq2SeqModel(DialogModel):
 
     def encode(self, context: Passages, cases: Passages | None) -> Seq2SeqState:
         memories = [self.context_encoder(context, self.embed(context.words))]
-        if self.config.num_cases and cases is not None:
+        if self.config.attends_to_cases and cases is not None:
             memories.append(self.case_encoder(cases, self.embed(cases.words)))
         last = memories[0].word_turn.amax((1, 2))  # [B]
         last_turn = memories[0].turns[torch.arange(len(last), device=last.device), last]
@@ -95,7 +95,8 @@ class Seq2SeqModel(DialogModel):
     def initial_state(
         self, prompts: Sequence[EncodedPrompt], generator: torch.Generator | None
     ) -> Seq2SeqState:
-        state = self.encode(contexts_of(prompts).to(self.device), cases_of(prompts).to(self.device))
+        cases = cases_of(prompts).to(self.device) if self.config.attends_to_cases else None
+        state = self.encode(contexts_of(prompts).to(self.device), cases)
         return replace(state, width=max(len(prompt.vocabulary) for prompt in prompts))
 
     def decode(
@@ -160,9 +161,10 @@ class Seq2SeqModel(DialogModel):
         probs = mixture.probs(
             self.generator.log_probs(features, self.embedding.weight), state.width
         )
-        if probs.requires_grad:  # the logarithm has no gradient at zero
-            probs = probs.clamp(min=torch.finfo(probs.dtype).tiny)
-        return probs.log().unflatten(0, ids.shape), state
+        return safe_log(probs).unflatten(0, ids.shape), state
+
+    def decoder_states(self, prompts: Sequence[EncodedPrompt], ids: Tensor) -> Tensor:
+        return self.decode(ids, Seq2SeqModel.initial_state(self, prompts, None))[0]
 
     def greedy_step(self, ids: Tensor, state: Seq2SeqState) -> tuple[Tensor, Seq2SeqState]:
         """Skips the rare words unless one of them could win.

@@ -97,7 +97,9 @@ class Comparison:
     ) -> None:
         examples = examples_in(test, model.config)
         examples = some_examples(examples, self.max_examples or len(examples))
-        drafts = drafts_of(model, examples, self.paper.samples, give_acts=system.is_given_acts)
+        drafts = drafts_of(
+            model, examples, self.paper.samples, give_acts=system.is_given_acts, choose=False
+        )
         if not self._file(NEAREST).exists():
             nearest = [replace(d, reply=d.nearest, samples=[d.nearest]) for d in drafts]
             _write(

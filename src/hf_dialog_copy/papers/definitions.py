@@ -35,7 +35,7 @@ class Paper:
 
 
 def _ccn(cases: int) -> dict[str, Any]:
-    return {"model": "ccn", "num_cases": cases}
+    return {"model": "ccn", "num_cases": cases, "config": {"aligned_copy": False}}
 
 
 def _hae(start: str) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def export_sheet(
 
 def _replies(model: DialogModel, examples: list[Example], role: str) -> list[str]:
     own = [Example(in_model_roles(e.dialogue, role, model.config), e.position) for e in examples]
-    return [draft.reply for draft in drafts_of(model, own)]
+    return [draft.reply for draft in drafts_of(model, own, choose=model.config.aligned_copy)]
 
 
 def _shown(example: Example, paper: Paper) -> Iterator[tuple[str, str]]:

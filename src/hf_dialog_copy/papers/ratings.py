@@ -4,12 +4,14 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..dataset_scripts import ReadOptions
+from ..dataset_scripts.columns import Columns
 from ..dataset_scripts.files import DataFile
 from ..dataset_scripts.options import Notes
 from ..dataset_scripts.tables import cell, tables_in
@@ -53,7 +55,8 @@ def fleiss_kappa(ratings: np.ndarray) -> float | None:
 def _ratings_in(sheet: Path, scales: Scales, items: dict[str, Any]) -> dict[str, dict[str, int]]:
     ratings: dict[str, dict[str, int]] = {}
     # The reader of transcripts finds the header by two of its columns.
-    header = ReadOptions(role_column=ITEM, text_column=next(iter(scales)))
+    options = ReadOptions(role_column=ITEM, text_column=next(iter(scales)))
+    header = partial(Columns, options=options)
     for table in tables_in(DataFile(sheet, sheet.name), header, Notes()):
         for place, record in table.records:
             row = {str(name).strip().casefold(): value for name, value in record.items()}

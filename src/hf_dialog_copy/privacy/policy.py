@@ -104,6 +104,11 @@ class Policy:
             for run, word in known
         ) and not regex.search(r"\d{3}|=", link)
 
+    def read(self, content: str) -> tuple[Text, list[Span]]:
+        """A live turn's words, and where it has private ones."""
+        text = Text.of(content)
+        return text, self.private_in(text, self.recognisers.find(text))
+
     def private_in(
         self, text: Text, details: Sequence[Detail], names: Collection[str] = ()
     ) -> list[Span]:

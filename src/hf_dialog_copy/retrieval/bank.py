@@ -3,21 +3,28 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 
 from ..configuration import DialogConfig
-from ..dialogue import Dialogue, Example, examples_of
+from ..dialogue import Answer, Dialogue, Example, examples_of
 from ..privacy import Policy, Redactor
+from .approved import ApprovedAnswers
 from .bm25 import BM25Retriever
+from .encoder import SentenceEncoder
 from .reranker import Reranker
 from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
 from .selection import varied
+from .usage import WordUsage
+from .views import Views
 
 _CANDIDATES = 30
+_BACKGROUND_TURNS = 400
 
 
 def fingerprint(dialogue: Dialogue) -> int:
@@ -37,6 +44,7 @@ def stored_id(dialogue_id: str, config: DialogConfig) -> str:
 class Entry(NamedTuple):
     dialogue: Dialogue  # as it is saved
     fingerprint: int
+    edition: int = 0  # 0 for the data of the first training. Each addition takes the next number
 
 
 class CaseBank:
@@ -62,6 +70,8 @@ class CaseBank:
             self.ranges.append(range(start, len(self.cases)))
         self._replies = [case.reply.content for case in self.cases]
         self._policy = policy
+        self.encoder: SentenceEncoder | None = None
+        self.approved = ApprovedAnswers()
         self._device: torch.device | None = None
         self._index = index if lazily else None
         if not lazily:
@@ -79,6 +89,38 @@ class CaseBank:
             return self._policy
         return Redactor(self.dialogues, self.config.reply_role).policy
 
+    @cached_property
+    def views(self) -> Views:
+        """For a bank that was saved without them, those that need no model."""
+        return Views.of(self.cases)
+
+    @cached_property
+    def usage(self) -> WordUsage:
+        return WordUsage(self.dialogues, self.config.reply_role)
+
+    @cached_property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """[N] each case's dialogue, and [N] the log of the number of turns read before it."""
+        dialogue = np.arange(len(self.ranges)).repeat(list(map(len, self.ranges)))
+        turns = np.minimum([case.position for case in self.cases], self.config.max_turns)
+        return dialogue, np.log(turns, dtype=np.float32)
+
+    @cached_property
+    def editions(self) -> np.ndarray:
+        """[N] that of each case's entry."""
+        return np.array([entry.edition for entry in self.entries], int)[self.places[0]]
+
+    def cases_with_reply(self, text: str) -> list[int]:
+        return [number for number, reply in enumerate(self._replies) if reply == text]
+
+    def approve(
+        self, answers: Sequence[Answer], saved: dict[str, np.ndarray] | None = None
+    ) -> None:
+        """Make these its approved answers."""
+        sample = self.cases[:: max(1, len(self) // _BACKGROUND_TURNS)] if answers else []
+        background = [case.context(1)[0].content for case in sample]
+        self.approved = ApprovedAnswers(answers, background, self.encoder, saved)
+
     def _contexts(self) -> list[Context]:
         return [case.context(CONTEXT_TURNS) for case in self.cases]
 
@@ -89,6 +131,8 @@ class CaseBank:
                 self.built_retriever.to(device)
             if self.reranker:
                 self.reranker.model.to(device)
+            if self.encoder:
+                self.encoder.to(device)
             self._device = device
         return self
 
@@ -112,6 +156,15 @@ class CaseBank:
         if not (count and contexts and self.cases):
             return [[] for _ in contexts]
         return self.retriever.search(contexts, count, excluded or [()] * len(contexts))
+
+    def ranked(self, context: Context, count: int, excluded: Excluded, rerank: bool) -> list[int]:
+        """The numbers of the retriever's best, of which any reranker reorders the first."""
+        [found] = self._best([context], count, [excluded])
+        if rerank and self.reranker:
+            numbers = {id(self.cases[n]): n for n in found[: Reranker.CANDIDATES]}
+            cases = self.reranker.rank(context, [self.cases[n] for n in numbers.values()])
+            found[: len(cases)] = [numbers[id(case)] for case in cases]
+        return found
 
     def search(
         self,
@@ -153,17 +206,28 @@ class CaseBank:
         entries = [*(self.entries[place] for place in places), *added]
         if policy := policy or self.policy:
             policy = policy.without(_texts(self.entries[p] for p in dropped), _texts(entries))
-        return CaseBank(
+        bank = CaseBank(
             entries,
             self.config,
             lambda contexts: self.retriever.edited(contexts, kept),
             self.reranker,
             policy=policy,
         )
+        bank.encoder = self.encoder
+        if self.config.num_cases:
+            bank.views = self.views.edited(kept, bank.cases[len(kept) :], self.encoder)
+        bank.approve(self.approved.answers, self.approved.saved)
+        return bank
+
+    def as_next_edition(self, entries: Sequence[Entry]) -> list[Entry]:
+        edition = 1 + max((entry.edition for entry in self.entries), default=0)
+        return [entry._replace(edition=edition) for entry in entries]
 
     def indexed(self, index: Callable[[Sequence[Context]], Retriever]) -> "CaseBank":
         """The same cases under another index."""
-        return CaseBank(self.entries, self.config, index, self.reranker, policy=self._policy)
+        bank = copy(self)
+        bank.retriever, bank._device = index(self._contexts()), None
+        return bank
 
 
 def _texts(entries: Iterable[Entry]) -> Iterator[str]:

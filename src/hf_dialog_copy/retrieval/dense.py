@@ -9,20 +9,14 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..utils.devices import default_device
-from ..utils.errors import failure_named
 from ..utils.extras import require
-from ..utils.progress import progress_bar
+from .encoder import SentenceEncoder, usual_encoder
 from .retriever import Context, Excluded, Retriever
-from .texts import looks_english, text_of
-
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from .texts import text_of
 
 _MAX_EXACT = 50_000
 _PROBES = 32
 _GPU_MAX_RESULTS = 2048  # FAISS's limit
-_CHUNK = 2048
 _INDEX, _ENCODER = "index.faiss", "encoder"
 
 
@@ -33,11 +27,11 @@ def _faiss() -> Any:
 class FaissRetriever(Retriever):
     name = "faiss"
 
-    def __init__(self, encoder: Any, index: Any) -> None:
+    def __init__(self, encoder: SentenceEncoder, index: Any) -> None:
         self.encoder, self.index = encoder, index
         self._on_gpu: Any = None
-        self._lock = Lock()  # neither a fast tokenizer nor a GPU index can be shared by threads
-        self.to(encoder.device)
+        self._lock = Lock()  # a GPU index cannot be shared by threads
+        self.to(encoder.model.device)
 
     def to(self, device: torch.device) -> None:
         faiss = _faiss()
@@ -49,8 +43,8 @@ class FaissRetriever(Retriever):
 
     @classmethod
     def build(cls, contexts: Sequence[Context], encoder: str | None = None) -> Self:
-        usual = ENGLISH_ENCODER if looks_english(contexts) else MULTILINGUAL_ENCODER
-        model = _load_encoder(encoder or usual, device=str(default_device()))
+        _faiss()  # if it is missing, say so before the long work
+        model = SentenceEncoder.named(encoder or usual_encoder(contexts))
         return cls(model, index_of(_embed_all(model, contexts)))
 
     def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
@@ -66,7 +60,7 @@ class FaissRetriever(Retriever):
         depth = min(self.index.ntotal, count + max(map(len, unwanted)))
         index = self._on_gpu if self._on_gpu and depth <= _GPU_MAX_RESULTS else self.index
         with self._lock:
-            found = index.search(_embed(self.encoder, texts), depth)[1].tolist()
+            found = index.search(self.encoder(texts), depth)[1].tolist()
         # FAISS pads a short list with -1.
         return [
             [case for case in row if case >= 0 and case not in skipped and text.strip()][:count]
@@ -75,14 +69,12 @@ class FaissRetriever(Retriever):
 
     def save(self, folder: Path) -> None:
         _faiss().serialize_index(self.index).tofile(folder / _INDEX)
-        self.encoder.save(str(folder / _ENCODER), create_model_card=False)
+        self.encoder.save(folder / _ENCODER)
 
     @classmethod
     def load(cls, folder: Path, contexts: Sequence[Context]) -> Self:
         index = _faiss().deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
-        return cls(
-            _load_encoder(str(folder / _ENCODER), device="cpu", local_files_only=True), index
-        )
+        return cls(SentenceEncoder.load(folder / _ENCODER), index)
 
 
 def index_of(vectors: np.ndarray) -> Any:
@@ -98,23 +90,5 @@ def index_of(vectors: np.ndarray) -> Any:
     return index
 
 
-def _load_encoder(name: str, **options: Any) -> Any:
-    _faiss()  # if it is missing, say so before the long work
-    from sentence_transformers import SentenceTransformer  # it takes seconds to import
-
-    with failure_named(f"load the encoder {name}"):
-        return SentenceTransformer(name, model_kwargs={"dtype": torch.float32}, **options)
-
-
-def _embed(encoder: Any, texts: list[str]) -> np.ndarray:
-    return encoder.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
-
-
-def _embed_all(encoder: Any, contexts: Sequence[Context]) -> np.ndarray:
-    vectors = np.empty((len(contexts), _embed(encoder, [""]).shape[1]), np.float32)
-    with progress_bar(None, "Encoding cases", len(contexts)) as bar:
-        for start in range(0, len(contexts), _CHUNK):
-            texts = list(map(text_of, contexts[start : start + _CHUNK]))
-            vectors[start : start + _CHUNK] = _embed(encoder, texts)
-            bar.update(len(texts))
-    return vectors
+def _embed_all(encoder: SentenceEncoder, contexts: Sequence[Context]) -> np.ndarray:
+    return encoder.encode_all(list(map(text_of, contexts)))

@@ -42,7 +42,7 @@ class Ingested(NamedTuple):
 
     def added_to(self, bank: CaseBank) -> CaseBank:
         outdated = set(chain(*earlier_copies(bank, [dialogue.original for dialogue in self.new])))
-        return bank.edited(outdated, self.entries, self.policy)
+        return bank.edited(outdated, bank.as_next_edition(self.entries), self.policy)
 
 
 def ingest(

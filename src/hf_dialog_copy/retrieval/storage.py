@@ -11,16 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import load_file, save_file
+
 from ..configuration import DialogConfig
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Answer, Dialogue, Turn
 from ..privacy import Policy
 from ..utils.memory import gc_disabled
 from .bank import CaseBank, Entry
+from .encoder import SentenceEncoder
 from .registry import indexer, retriever_named
 from .reranker import Reranker
+from .views import Views
 
 BANK_FOLDER, MANIFEST = "cases", "bank.json"
 _DIALOGUES, _POLICY, _RERANKER = "dialogues.jsonl", "privacy.json", "reranker"
+_VIEWS, _ENCODER = "views.safetensors", "sentence-encoder"
+_APPROVED, _APPROVED_KEYS = "approved.json", "approved.safetensors"
 _VERSION = re.compile(r"bank-(\d+)")
 
 Manifest = dict[str, Any]
@@ -49,8 +55,8 @@ def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> Non
 
 def _write_files(bank: CaseBank, version: Path) -> None:
     with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
-        for dialogue, mark in bank.entries:
-            record = {**dialogue.to_dict(), "fingerprint": mark}
+        for dialogue, mark, edition in bank.entries:
+            record = {**dialogue.to_dict(), "fingerprint": mark, "edition": edition}
             print(json.dumps(record, ensure_ascii=False), file=file)
     if bank.policy:
         text = json.dumps(bank.policy.to_dict(), ensure_ascii=False, indent=2)
@@ -58,6 +64,15 @@ def _write_files(bank: CaseBank, version: Path) -> None:
     bank.retriever.save(version)
     if bank.reranker:
         bank.reranker.save(version / _RERANKER)
+    if bank.encoder:
+        bank.encoder.save(version / _ENCODER)
+    if bank.config.num_cases:
+        bank.views.save(version / _VIEWS)
+    if answers := [answer._asdict() for answer in bank.approved.answers]:
+        text = json.dumps(answers, ensure_ascii=False, indent=2)
+        (version / _APPROVED).write_text(text, encoding="utf-8")
+    if keys := bank.approved.saved:
+        save_file(keys, version / _APPROVED_KEYS)
 
 
 @gc_disabled()
@@ -70,12 +85,29 @@ def load_bank(
     index = indexer(retriever) if retriever else load
     has_reranker = manifest["reranker"]
     reranker = Reranker.load(version / _RERANKER) if has_reranker else None
-    has_policy = f"{version.name}/{_POLICY}" in manifest["files"]
+    has_policy = _has(manifest, _POLICY)
     policy = Policy.from_dict(json.loads((version / _POLICY).read_bytes())) if has_policy else None
     bank = CaseBank(entries, config, index, reranker, policy=policy)
     if len(bank) != manifest["cases"]:
         raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
+    if _has(manifest, _ENCODER):
+        bank.encoder = SentenceEncoder.load(version / _ENCODER)
+    if _has(manifest, _VIEWS):
+        bank.views = Views.load(version / _VIEWS)
+    keys = load_file(version / _APPROVED_KEYS) if _has(manifest, _APPROVED_KEYS) else None
+    bank.approve(read_approved(folder, manifest), keys)
     return bank
+
+
+def _has(manifest: Manifest, name: str) -> bool:
+    return any(file.split("/")[1] == name for file in manifest["files"])
+
+
+def read_approved(folder: Path, manifest: Manifest) -> list[Answer]:
+    if not _has(manifest, _APPROVED):
+        return []
+    records = json.loads((folder / manifest["version"] / _APPROVED).read_bytes())
+    return [Answer(**record | {"questions": tuple(record["questions"])}) for record in records]
 
 
 def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
@@ -85,7 +117,7 @@ def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
 
 def _entry(record: dict[str, Any]) -> Entry:
     dialogue = Dialogue(record["id"], [Turn(**message) for message in record["messages"]])
-    return Entry(dialogue, record["fingerprint"])
+    return Entry(dialogue, record["fingerprint"], record.get("edition", 0))
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from threading import Lock
 
 from .bank import CaseBank, Entry
 from .bm25 import BM25Retriever
 from .server import ServerRetriever
-from .storage import Manifest, load_bank, read_entries, read_manifest
+from .storage import Manifest, load_bank, read_approved, read_entries, read_manifest
 
 UPDATING = Lock()  # not one for each watcher, so that models can be copied and pickled
 
@@ -28,7 +29,7 @@ class BankWatcher:
         self.folder, self._retriever = folder.absolute(), retriever
         self._manifest, self._model = manifest, manifest.get("model")
         self._bank: CaseBank | None = bank  # while the loaded bank is just what the folder holds
-        self._entries = bank.entries
+        self._entries, self._answers = bank.entries, bank.approved.answers
 
     def updated(self, bank: CaseBank) -> CaseBank:
         """`bank` with the folder's changes. If there are none, this reads only the manifest."""
@@ -54,12 +55,12 @@ class BankWatcher:
         is_same_model = manifest.get("model") == self._model
         if is_same_model and bank is self._bank:
             self._bank = load_bank(self.folder, manifest, bank.config, self._retriever)
-            self._entries = self._bank.entries
+            self._entries, self._answers = self._bank.entries, self._bank.approved.answers
             return self._bank
 
         # Edits that were made in memory are kept. Another model's cases are never taken on, but
         # those that it has lost are dropped, unless it is no relation at all.
-        entries = read_entries(self.folder, manifest)
+        entries, answers = read_entries(self.folder, manifest), read_approved(self.folder, manifest)
         before, now, held = (set(map(_key, e)) for e in (self._entries, entries, bank.entries))
         gone = before - now if is_same_model or before & now else set()
         dropped = {place for place, entry in enumerate(bank.entries) if _key(entry) in gone}
@@ -68,7 +69,12 @@ class BankWatcher:
             bank = bank.indexed(BM25Retriever.build)  # no folder would know to delete a new index
         if dropped or new:
             bank = bank.edited(dropped, [entry for entry in entries if _key(entry) in new])
-        self._bank, self._entries = None, entries
+        if answers != self._answers and (is_same_model or before & now):
+            ours = [answer for answer in bank.approved.answers if answer not in self._answers]
+            removed = set(self._answers) - set(bank.approved.answers)
+            bank = copy(bank)
+            bank.approve(list({a.id: a for a in (*answers, *ours) if a not in removed}.values()))
+        self._bank, self._entries, self._answers = None, entries, answers
         return bank
 
 

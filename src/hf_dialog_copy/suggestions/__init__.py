@@ -1,4 +1,4 @@
-from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, suggest
+from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, first_replies, suggest
 from .origins import SOURCES, Word
 from .sources import Case, Place
 
@@ -10,5 +10,6 @@ __all__ = [
     "Suggestion",
     "Suggestions",
     "Word",
+    "first_replies",
     "suggest",
 ]

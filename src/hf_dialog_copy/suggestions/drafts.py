@@ -1,47 +1,141 @@
 """Several replies that differ, each with a confidence and the origin of its words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
+from ..dialogue import Turn
+from ..dialogue.acts import Acts, act_numbers
+from ..generation import DialogGenerationMixin
+from ..generation.cases import find_neighbours
 from ..inputs import Chat, Prompt, read_chat
-from ..modeling import DialogModel
-from ..text import Text
-from ..text.similarity import overlaps
+from ..inputs.truncation import is_truncated
+from ..retrieval import CaseBank
+from ..retrieval.approved import Match
+from ..retrieval.retriever import Excluded
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
-from .origins import Word, words_of
+from .candidates import Candidate, Kind, Pool, gather
+from .choice import Choice
+from .origins import Origins, Word
 from .sampling import Sampler
-from .sources import Case, cases_shown, places_in
+from .sources import Case
 
 MAX_SUGGESTIONS = 10
-# The most wording that two suggestions may share, and whether one may echo another. A tier is
-# tried only if those before it give too few.
-_TIERS = ((0.6, False), (0.8, False), (0.8, True))
-_LEAST_GAIN, _FLUENCY_WEIGHT = 0.02, 3
-_SAMPLES = 24  # drawn to estimate what the true reply may be
-_CANDIDATES, _CANDIDATE_TEMPERATURE = 16, 0.6  # for samples, and for forced first words
+_NEARLY = 0.1  # an approved answer this far under its threshold is still offered, last
 
 
 @dataclass
 class Suggestion:
     reply: str
-    confidence: float  # from 0 to 1: roughly how much wording it will share with the true reply
+    confidence: float  # from 0 to 1: how much wording it is expected to share with the true reply
     words: list[Word]
+    is_reliable: bool  # whether it is worth showing
+    kind: Kind
+    case: str | None  # the id of the past conversation or approved answer that it is
 
 
 @dataclass
 class Suggestions:
-    suggestions: list[Suggestion]  # the default reply, and then the others by confidence
-    cases: list[Case]  # that the model read
+    suggestions: list[Suggestion]  # the best first
+    cases: list[Case]  # the nearest, and any others that the suggestions draw on
+    is_truncated: bool  # whether the latest turn was so long that the model skipped its middle
+
+
+class Drafting:
+    """The work on one conversation, done only as far as a caller needs it.
+
+    Args:
+        excluded: Cases that it must not be shown.
+    """
+
+    def __init__(
+        self,
+        model: DialogGenerationMixin,
+        chat: Chat,
+        dialog_act: str | None = None,
+        excluded: Excluded = (),
+        rerank: bool = True,
+    ) -> None:
+        self.model, self.chat, self.bank = model, chat, model.current_bank()
+        self.turns, self.choice = read_chat(chat, model.config), Choice(**model.config.choice or {})
+        [self.prompt] = model.encode_prompts(
+            [Prompt(self.turns)], None, dialog_act, (), [excluded], rerank
+        )
+        self.neighbours = self.prompt.neighbours
+        if model.config.attends_to_cases:  # its reranker has been at work once already
+            [self.neighbours] = find_neighbours(model, self.bank, [self.turns], [excluded], False)
+        self.sampler = Sampler(model, self.prompt)
+
+    def pool(self, count: int) -> Pool:
+        return gather(self.sampler, self.neighbours, self.bank, count, self.choice.sample_share > 0)
+
+    @property
+    def familiarity(self) -> float:
+        """From 0 to 1. Without cases, it is the share of the turn's words that the model knows."""
+        if self.neighbours:
+            return min(1.0, self.neighbours.familiarity)
+        words = self.prompt.context[-1].ids[:-1]
+        return sum(word < len(self.model.vocabulary) for word in words) / max(1, len(words))
+
+    def suggestions(self, pool: Pool, count: int) -> Suggestions:
+        config, origins = self.model.config, Origins(self.chat, self.sampler, self.bank.policy)
+        matches = _matches(self.bank, self.turns, count)
+        asked = [match for match in matches if match.similarity >= match.threshold][
+            : max(1, count - 1)
+        ]
+        near = [
+            m for m in matches if count > 2 and not asked and m.similarity >= m.threshold - _NEARLY
+        ][:1]
+        agreements = self.choice.agreements(pool)
+        others = [
+            self._suggestion(pool, pool.candidates[n], agreements[n], origins)
+            for n in self.choice.choose(pool, max(1, count - len(asked) - len(near)))
+        ]
+        first, last = ([_approved(match, origins) for match in some] for some in (asked, near))
+        found = {suggestion.reply: suggestion for suggestion in (*first, *others, *last)}
+        found |= {suggestion.reply: suggestion for suggestion in first}
+        is_long = is_truncated(self.turns[-1].content, config.max_turn_words)
+        return Suggestions(list(found.values())[:count], origins.cases, is_long)
+
+    def _suggestion(
+        self, pool: Pool, candidate: Candidate, agreement: float, origins: Origins
+    ) -> Suggestion:
+        words, case = origins.of_candidate(candidate), candidate.case
+        confidence = self.choice.confidence(agreement, self.familiarity)
+        trust = self.choice.trust(pool, candidate.text, confidence)
+        is_cut = candidate.draft is not None and candidate.draft.is_cut
+        return Suggestion(
+            "".join(word.text for word in words),
+            confidence,
+            words,
+            self.choice.is_reliable(trust, self.familiarity) and not is_cut,
+            candidate.kind,
+            case.dialogue.id if case else None,
+        )
+
+
+def _matches(bank: CaseBank, turns: Sequence[Turn], count: int) -> list[Match]:
+    """The approved answers nearest to the latest turn, but none that has just been sent."""
+    sent = [turn.content for turn in turns[-2:] if turn.role == bank.config.reply_role]
+    matches = bank.approved.matches(turns[-1].content, count + 1)
+    return [match for match in matches if not any(match.answer.text in text for text in sent)]
+
+
+def _approved(match: Match, origins: Origins) -> Suggestion:
+    answer, is_asked = match.answer, match.similarity >= match.threshold
+    confidence = round(min(1.0, match.similarity) if is_asked else match.similarity / 4, 3)
+    return Suggestion(
+        answer.text, confidence, origins.of_answer(answer), is_asked, "approved", answer.id
+    )
 
 
 @torch.inference_mode()
 def suggest(
-    model: DialogModel, chat: Chat, count: int = 3, dialog_act: str | None = None
+    model: DialogGenerationMixin, chat: Chat, count: int = 3, dialog_act: str | None = None
 ) -> Suggestions:
-    """Draft several replies that differ. The same chat always gets the same ones.
+    """Offer several replies that differ. The same chat always gets the same ones.
 
     Args:
         chat: Messages, each with a `role` and a `content`.
@@ -57,52 +151,15 @@ def suggest(
     """
     if not 1 <= count <= MAX_SUGGESTIONS:
         raise InputError(f"Ask for 1 to {MAX_SUGGESTIONS} suggestions, not {count}.")
-    config = model.config
-    [prompt] = model.encode_prompts([Prompt(read_chat(chat, config))], dialog_act=dialog_act)
     with generation_precision(model.device):
-        sampler = Sampler(model, prompt)
-        candidates, samples = [sampler.default()], sampler.samples(_SAMPLES, temperature=1)
-        if count > 1:
-            candidates += sampler.samples(_CANDIDATES, _CANDIDATE_TEMPERATURE)
-            candidates += sampler.openings(max(_CANDIDATES, 4 * count))
-        texts, sampled = ([c.reply.text for c in some] for some in (candidates, samples))
-        chosen = _choose(texts, np.array([c.log_prob for c in candidates]), sampled, count)
-        places = places_in(chat, prompt, config)
-        suggestions = [
-            Suggestion(
-                texts[n], round(confidence, 3), words_of(candidates[n].reply, sampler, places)
-            )
-            for n, confidence in chosen.items()
-        ]
-    return Suggestions(suggestions, cases_shown(prompt, config))
+        drafting = Drafting(model, chat, dialog_act)
+        return drafting.suggestions(drafting.pool(count), count)
 
 
-def _choose(
-    candidates: list[str], log_probs: np.ndarray, samples: list[str], count: int
-) -> dict[int, float]:
-    """The first candidate and the best of those that differ, each with its confidence."""
-    table = overlaps([*candidates, *samples])[: len(candidates)]
-    mutual, with_samples = np.split(table, [len(candidates)], axis=1)
-    # Overlap alone would favour nonsense made of the right words, so weigh it by likelihood.
-    fluency = np.exp(log_probs - log_probs[0]).clip(max=1)
-    confidences = with_samples.mean(1) * fluency
-    has_words = np.array([any(map(str.isalnum, text)) for text in candidates])
-    chosen = [0]
-    for limit, may_echo in _TIERS:
-        while len(chosen) < count:
-            is_open = has_words & (mutual[chosen].max(0) < limit)
-            if not may_echo:
-                is_open &= [not any(_echoes(c, candidates[n]) for n in chosen) for c in candidates]
-            if not is_open.any():
-                break
-            gain = (with_samples - with_samples[chosen].max(0)).clip(min=0).mean(1)
-            worth = (gain + _LEAST_GAIN) * fluency**_FLUENCY_WEIGHT
-            chosen.append(int(np.where(is_open, worth, -1).argmax()))
-    chosen[1:] = sorted(chosen[1:], key=lambda n: -confidences[n])
-    return {n: float(confidences[n]) for n in chosen}
-
-
-def _echoes(text: str, other: str) -> bool:
-    """Whether, after its first word, it is only the end of `other`."""
-    rest = Text.of(text).words[1:]
-    return len(rest) > 1 and other.endswith("".join(rest))
+def first_replies(model: DialogGenerationMixin, chats: Sequence[Chat], acts: Acts) -> list[str]:
+    numbers = act_numbers(acts, model.config.acts, len(chats))
+    names = (None if number is None else model.config.acts[number] for number in numbers)
+    return [
+        suggest(model, chat, 1, act).suggestions[0].reply
+        for chat, act in zip(chats, names, strict=True)
+    ]

@@ -1,16 +1,22 @@
-"""Where each word of a reply came from, by the model's own gates and attention."""
+"""Where each word of a suggestion came from. For a draft, the model's gates and attention say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch.nn.functional import pad
 
-from ..inputs import Reply
-from ..text import Blank
+from ..dialogue import ASSISTANT, USER, Answer, Example
+from ..inputs import Chat, Reply
+from ..privacy import Policy, check_draft
+from ..text import Blank, Text
+from .candidates import Candidate
+from .filling import Filling
 from .sampling import Sampler
-from .sources import Place
+from .sources import Case, Place, case_shown, places_in_case, places_in_chat
 
 SOURCES = ("generated", "conversation", "case")
+_NEAREST_SHOWN = 3
 
 
 @dataclass
@@ -22,18 +28,93 @@ class Word:
     is_blank: bool  # for a person to fill
 
 
-def words_of(reply: Reply, sampler: Sampler, places: list[list[Place | None]]) -> list[Word]:
-    if not reply.ids:
-        return []
-    ids = torch.cat([sampler.first_ids, sampler.first_ids.new_tensor([reply.ids])], 1)
-    table, positions = sampler.model.source_shares(ids, sampler.state)
-    table = pad(table.double(), (0, len(SOURCES) - table.shape[1])).round(decimals=4)
-    words = []
-    for step, (text, shares) in enumerate(zip(reply.pieces(), table.tolist(), strict=True)):
-        if reply.is_changed[step]:  # the last check wrote it
-            shares = [1.0, 0.0, 0.0]
-        source = shares.index(max(shares))
-        place = places[source - 1][positions[source - 1][step]] if source else None
-        named = dict(zip(SOURCES, shares, strict=True))
-        words.append(Word(text, named, SOURCES[source], place, text.strip() in Blank.BY_TEXT))
-    return [word for word in words if word.text]
+class Origins:
+    """Explains the suggestions for one chat, and gathers the `cases` that they point at."""
+
+    def __init__(self, chat: Chat, sampler: Sampler, policy: Policy | None) -> None:
+        self.chat, self.sampler, self.policy = chat, sampler, policy
+        self.prompt, self.config = sampler.prompt, sampler.model.config
+        self.cases: list[Case] = []
+        shown = _NEAREST_SHOWN if self.config.aligned_copy else None
+        for case in self.prompt.retrieved[:shown]:
+            self._number(case_shown(case, self.config))
+
+    def of_candidate(self, candidate: Candidate) -> list[Word]:
+        if candidate.case:
+            return self._of_past(candidate.case, candidate.fillings)
+        assert candidate.draft
+        return self._of_draft(candidate.draft)
+
+    def of_answer(self, answer: Answer) -> list[Word]:
+        questions = [{"role": USER, "content": question} for question in answer.questions[:1]]
+        case = Case(answer.id, [*questions, {"role": ASSISTANT, "content": answer.text}])
+        return self._quoted(case, Text.of(answer.text))
+
+    def _of_past(self, case: Example, fillings: dict[int, Filling]) -> list[Word]:
+        text = Text.of(case.reply.content)
+        words = self._quoted(case_shown(case, self.config), text, keep_empty=True)
+        if self.policy:  # a bank from an earlier release may hold what today's rules would blank
+            said = (turn.content for turn in self.prompt.prompt.turns)
+            for place, word in enumerate(check_draft(text.words, said, self.policy)):
+                if word != text.words[place]:
+                    words[place] = _wholly(_spaced(word, words[place]) if word else "", "generated")
+        context = [word for turn in self.prompt.context for word in turn.ids]
+        for place, (detail, first_id) in fillings.items():
+            found = self._in_chat[len(context) - 1 - context[::-1].index(first_id)]
+            assert found
+            whole = replace(found, end=max(found.end, found.start + len(detail)))
+            words[place] = _wholly(_spaced(detail, words[place]), "conversation", whole)
+        return [word for word in words if word.text]
+
+    def _quoted(self, case: Case, text: Text, keep_empty: bool = False) -> list[Word]:
+        """The words of the case's reply, just as they stand."""
+        number, turn, end, words = self._number(case), len(case.messages) - 1, 0, []
+        for piece in text.shown():
+            start, end = end + piece.startswith(" "), end + len(piece)
+            words.append(_wholly(piece, "case", Place(number, turn, start, end)))
+        return [word for word in words if word.text or keep_empty]
+
+    def _of_draft(self, reply: Reply) -> list[Word]:
+        if not reply.ids:
+            return []
+        first_ids = self.sampler.first_ids
+        ids = torch.cat([first_ids, first_ids.new_tensor([reply.ids])], 1)
+        table, positions = self.sampler.model.source_shares(ids, self.sampler.state)
+        table = pad(table.double(), (0, len(SOURCES) - table.shape[1])).round(decimals=4)
+        words = []
+        for step, (text, shares) in enumerate(zip(reply.pieces(), table.tolist(), strict=True)):
+            if reply.is_changed[step]:  # the last check wrote it
+                shares = [1.0, 0.0, 0.0]
+            source = shares.index(max(shares))
+            find = (None, self._in_chat.__getitem__, self._in_cases)[source]
+            place = find(positions[source - 1][step]) if find else None
+            named = dict(zip(SOURCES, shares, strict=True))
+            words.append(Word(text, named, SOURCES[source], place, text.strip() in Blank.BY_TEXT))
+        return [word for word in words if word.text]
+
+    @cached_property
+    def _in_chat(self) -> list[Place | None]:
+        return places_in_chat(self.chat, self.prompt, self.config)
+
+    def _in_cases(self, position: int) -> Place | None:
+        """The place of a word that is counted through all the cases that the model read."""
+        for example, passage in zip(self.prompt.retrieved, self.prompt.cases, strict=True):
+            if position < (length := sum(len(turn.ids) for turn in passage)):
+                case = case_shown(example, self.config)
+                return places_in_case(case, self._number(case), len(passage), self.config)[position]
+            position -= length
+        return None
+
+    def _number(self, case: Case) -> int:
+        if case not in self.cases:
+            self.cases.append(case)
+        return self.cases.index(case)
+
+
+def _wholly(text: str, source: str, place: Place | None = None) -> Word:
+    shares = {name: float(name == source) for name in SOURCES}
+    return Word(text, shares, source, place, text.strip() in Blank.BY_TEXT)
+
+
+def _spaced(text: str, like: Word) -> str:
+    return " " * like.text.startswith(" ") + text.strip()

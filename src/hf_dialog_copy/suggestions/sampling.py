@@ -1,74 +1,89 @@
 """Samples replies with the conversation's own generator, so that no other thread changes them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..generation.loop import decode
+from ..generation import DialogGenerationMixin
+from ..generation.loop import Choose, decode, is_plain_greedy
+from ..generation.mixin import options_set
 from ..inputs import EncodedPrompt, Reply
-from ..modeling import DialogModel
 
-# From the log-probabilities [R, 1, V] and the step to the words [R, 1].
-Choice = Callable[[Tensor, int], Tensor]
+GREEDY = 1e-4  # as a temperature
+_ONE_REPLY = {"do_sample": False, "num_return_sequences": 1, "return_dict_in_generate": False}
 
 
-class Candidate(NamedTuple):
+class Sample(NamedTuple):
     reply: Reply
     log_prob: float  # the mean over its words
 
 
 class Sampler:
-    def __init__(self, model: DialogModel, prompt: EncodedPrompt) -> None:
+    def __init__(self, model: DialogGenerationMixin, prompt: EncodedPrompt) -> None:
         self.model, self.prompt, self.generator = model, prompt, prompt.generator()
-        self.limit = model.generation_config.max_new_tokens or model.config.max_reply_words
+        self.options = options_set(model.generation_config, _ONE_REPLY)
+        self.limit = self.options.get("max_new_tokens") or model.config.max_new_words
         self.first_ids, self.state = model.start([prompt])
 
-    def default(self) -> Candidate:
-        """The reply under the model's generation config, such as its beams, but never sampled."""
-        options = {"do_sample": False, "num_return_sequences": 1, "return_dict_in_generate": False}
-        ids = self.model.decode_replies([self.prompt], self.first_ids, self.state, None, options)
-        log_probs = self.model.step(ids[:, :-1], self.state)[0].gather(2, ids[:, 1:, None])
-        return self._candidate(ids[0, 1:].tolist(), log_probs.flatten())
+    @property
+    def is_plain(self) -> bool:
+        """Whether the model's generation config asks for nothing special, such as beams."""
+        return is_plain_greedy(self.options, self.model.config)
 
-    def openings(self, count: int) -> list[Candidate]:
+    def default(self) -> Sample:
+        """The reply under the model's generation config, but never sampled."""
+        ids = self.model.decode_replies(
+            [self.prompt], self.first_ids, self.state, None, dict(_ONE_REPLY)
+        )
+        log_probs = self.model.step(ids[:, :-1], self.state)[0].gather(2, ids[:, 1:, None])
+        return self._sample(ids[0, 1:].tolist(), log_probs.flatten())
+
+    def openings(self, count: int) -> list[Sample]:
         """The likeliest reply after each of the `count` likeliest first words."""
 
-        def choice(logits: Tensor, step: int) -> Tensor:
+        def choice(logits: Tensor, rows: Tensor, step: int) -> Tensor:
             if step > 1:
                 return logits.max(-1).indices
             best = logits[:, 0].topk(count)
             possible = best.indices.where(best.values.isfinite(), best.indices[:, :1])
             return possible.diagonal()[:, None]
 
-        return self._run(count, choice)
+        return self._run(count, choice, self.limit)
 
-    def samples(self, count: int, temperature: float) -> list[Candidate]:
-        def choice(logits: Tensor, step: int) -> Tensor:
-            totals = (logits / temperature).softmax(-1).cumsum(-1)
+    def samples(self, temperatures: Sequence[float], limit: int | None = None) -> list[Sample]:
+        by_row = torch.tensor(temperatures, device=self.first_ids.device)[:, None, None]
+
+        def choice(logits: Tensor, rows: Tensor, step: int) -> Tensor:
+            totals = (logits / by_row[rows]).softmax(-1).cumsum(-1)
             draws = torch.rand(len(logits), 1, 1, generator=self.generator).to(logits.device)
             below = 0.9999 * draws * totals[..., -1:]  # so never past the last word
             return torch.searchsorted(totals, below, right=True)[..., 0]
 
-        return self._run(count, choice)
+        return self._run(len(temperatures), choice, min(self.limit, limit or self.limit))
 
-    def _run(self, count: int, choice: Choice) -> list[Candidate]:
+    def log_probs(self, ids: Tensor) -> Tensor:
+        """[R, 1 + S, V] before each of the words `ids` [R, S], and after the last."""
+        state = self.state.select(torch.zeros_like(ids[:, 0]))
+        return self.model.step(torch.cat([self.first_ids.expand(len(ids), 1), ids], 1), state)[0]
+
+    def _run(self, count: int, choice: Choose, limit: int) -> list[Sample]:
         if self.model.config.has_latent and count > 1:
             first_ids, state = self.model.start([self.prompt] * count, self.generator)
         else:
             first_ids = self.first_ids.expand(count, 1)
             state = self.state.select(torch.zeros_like(first_ids[:, 0]))
-        log_probs = torch.zeros(count, self.limit, device=first_ids.device)
+        log_probs = torch.zeros(count, limit, device=first_ids.device)
 
         def choose(logits: Tensor, rows: Tensor, step: int) -> Tensor:
-            ids = choice(logits, step)
+            ids = choice(logits, rows, step)
             log_probs[rows, step - 1] = logits[:, 0].gather(1, ids)[:, 0]
             return ids
 
-        sequences = decode(self.model, first_ids, state, self.limit, choose)[:, 1:].tolist()
-        return list(map(self._candidate, sequences, log_probs.cpu()))
+        sequences = decode(self.model, first_ids, state, limit, choose)[:, 1:].tolist()
+        return list(map(self._sample, sequences, log_probs.cpu()))
 
-    def _candidate(self, ids: list[int], log_probs: Tensor) -> Candidate:
-        reply = self.model.read_reply(self.prompt, ids)
-        return Candidate(reply, float(log_probs[: len(reply.ids) + 1].mean()))
+    def _sample(self, ids: list[int], log_probs: Tensor) -> Sample:
+        reply = self.model.read_reply(self.prompt, ids, self.options)
+        return Sample(reply, float(log_probs[: len(reply.ids) + 1].mean()))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from ..configuration import DialogConfig
-from ..dialogue import Turn
+from ..configuration.base import MAX_CASE_WORDS
+from ..dialogue import Example, Turn
 from ..inputs import Chat, EncodedPrompt, as_chat, spoken_in
 from ..inputs.truncation import spans_read
 from ..text.cleaning import content_text, typed_offsets
@@ -29,25 +30,29 @@ class Place:
     end: int
 
 
-def cases_shown(prompt: EncodedPrompt, config: DialogConfig) -> list[Case]:
-    shown = max(_TURNS_SHOWN, config.case_turns)
-    return [Case(case.dialogue.id, as_chat(case.turns(shown), config)) for case in prompt.retrieved]
+def case_shown(case: Example, config: DialogConfig) -> Case:
+    return Case(case.dialogue.id, as_chat(case.turns(max(_TURNS_SHOWN, config.case_turns)), config))
 
 
-def places_in(chat: Chat, prompt: EncodedPrompt, config: DialogConfig) -> list[list[Place | None]]:
-    """Where each word of the encoded context stands, and each word of its cases.
+def places_in_case(case: Case, number: int, turns: int, config: DialogConfig) -> list[Place | None]:
+    """Where each word of its last `turns` stands. A turn's end is a word too, with no place."""
+    limit = MAX_CASE_WORDS if config.aligned_copy else config.max_turn_words
+    return [
+        place
+        for index, message in list(enumerate(case.messages))[-turns:]
+        for place in (
+            *(Place(number, index, *s) for s in spans_read(message["content"], limit)),
+            None,
+        )
+    ]
 
-    The end of a turn is a word too, which has no place.
-    """
+
+def places_in_chat(chat: Chat, prompt: EncodedPrompt, config: DialogConfig) -> list[Place | None]:
+    """The same for each word of the encoded context."""
     limit, spoken = config.max_turn_words, spoken_in(chat, config)
-    in_cases: list[Place | None] = []
-    for number, case in enumerate(cases_shown(prompt, config)):
-        for index, message in list(enumerate(case.messages))[-len(prompt.cases[number]) :]:
-            in_cases += [Place(number, index, *s) for s in spans_read(message["content"], limit)]
-            in_cases.append(None)
     runs = [list(run) for _, run in groupby(spoken, lambda number: spoken[number].role)]
     read = runs[-len(prompt.context) :] or [[]]
-    return [[p for run in read for p in (*_in_turn(chat, run, spoken, limit), None)], in_cases]
+    return [place for run in read for place in (*_in_turn(chat, run, spoken, limit), None)]
 
 
 def _in_turn(chat: Chat, run: list[int], spoken: dict[int, Turn], limit: int) -> Iterator[Place]:

@@ -1,29 +1,69 @@
 """How much wording texts share."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from scipy import sparse
 
-from .words import split_words
+from .blanks import Blank
+from .words import bare_words
 
-_BITS, _CHARACTERS = 1024, 600
+_CHARACTERS = 6000  # of a text that are compared
+_LONGEST_NGRAM = 3
+_BLANKS = {blank.strip() for blank in (*Blank.ALL, Blank.OMITTED)}
 
 
 @lru_cache(maxsize=131_072)
-def _signature(text: str) -> bytes:
-    """A bit for each word and each pair of words."""
-    words = list(map(str.encode, split_words(text[:_CHARACTERS].casefold())))
-    hashes = list(map(zlib.crc32, words))
-    hashes += list(map(zlib.crc32, words[1:], hashes))
-    return sum({1 << (number % _BITS) for number in hashes}).to_bytes(_BITS // 8)
+def _hash(word: str) -> int:
+    return zlib.crc32(word.casefold().replace("’", "'").encode())
 
 
-def overlaps(texts: Sequence[str]) -> np.ndarray:
-    """[N, N] how much wording each two texts share, from 0 to 1."""
-    joined = b"".join(map(_signature, texts))
-    signatures = np.frombuffer(joined, np.uint64).reshape(len(texts), -1).T.copy()
-    shared = np.bitwise_count(signatures[:, :, None] & signatures[:, None]).sum(0, np.uint16)
-    sizes = shared.diagonal()
-    return 2 * shared / np.maximum(1, sizes[:, None] + sizes)
+def word_hashes(text: str) -> list[int]:
+    """A number for each word, whatever its case.
+
+    >>> word_hashes("Hi, hi")[0] == word_hashes("Hi, hi")[2]
+    True
+    """
+    return list(map(_hash, bare_words(text[:_CHARACTERS])))
+
+
+_BLANK_HASHES = set(map(_hash, _BLANKS))
+
+
+@lru_cache(maxsize=32_768)
+def ngrams_of(text: str) -> tuple[np.ndarray, int]:
+    """A number for each n-gram, and how many of them hold no blank. Those come first."""
+    words = word_hashes(text)
+    counts = Counter(
+        ngram
+        for n in range(1, 1 + _LONGEST_NGRAM)
+        for ngram in zip(*(words[start:] for start in range(n)), strict=False)
+    )
+    blanked = [ngram for ngram in counts if not _BLANK_HASHES.isdisjoint(ngram)]
+    ordered = [*(ngram for ngram in counts if _BLANK_HASHES.isdisjoint(ngram)), *blanked]
+    # A repeat gets a number of its own, so that saying a thing twice earns nothing.
+    hashes = [hash((ngram, repeat)) for ngram in ordered for repeat in range(counts[ngram])]
+    return np.array(hashes, np.int64), len(hashes) - sum(map(counts.__getitem__, blanked))
+
+
+def overlaps(
+    texts: Sequence[str], others: Sequence[str] | None = None, blanks_match: bool = True
+) -> np.ndarray:
+    """[texts, others] the F1 of each two texts' words, pairs and triples, from 0 to 1.
+
+    Args:
+        others: By default, the `texts` again.
+        blanks_match: Whether a blank matches another. To a person who has to fill it, it does not.
+    """
+    ngrams = list(map(ngrams_of, [*texts, *(others or ())]))
+    rows, columns = slice(len(texts)), slice(None if others is None else len(texts), None)
+    sizes = np.array([len(hashes) for hashes, _ in ngrams])
+    kept = [hashes if blanks_match else hashes[:unblanked] for hashes, unblanked in ngrams]
+    distinct, numbers = np.unique(np.concatenate(kept), return_inverse=True)
+    arrays = np.ones(len(numbers), np.float32), numbers, np.cumsum([0, *map(len, kept)])
+    table = sparse.csr_array(arrays, (len(kept), len(distinct)))
+    shared = (table[rows] @ table[columns].T).toarray()
+    return 2 * shared / np.maximum(1, sizes[rows, None] + sizes[columns])

@@ -42,6 +42,10 @@ class Text:
             for before, word in zip(["", *self.words], self.words, strict=False)
         ]
 
+    def shown(self) -> Sequence[str]:
+        """The `pieces` of a whole text, whose first word has no space before it."""
+        return Text([GLUE, *self.words]).pieces[1:]
+
     @cached_property
     def string(self) -> str:
         return "".join(self.pieces).translate(_AS_SPACES)

@@ -95,6 +95,14 @@ class ExtendedVocabulary:
         known = self.vocabulary.get
         return [known(word) or self._extended_id(word) for word in words]
 
+    def get(self, word: str) -> int:
+        """Its id, or `PAD_ID` if it has none yet."""
+        return self.vocabulary.get(word) or self.unknown.get(word, PAD_ID)
+
+    def peek(self, words: Sequence[str]) -> list[int]:
+        """Ids for a model to read, that add no word. A new one has only its shape."""
+        return [self.get(word) or len(self) + shape_of(word) for word in words]
+
     def _extended_id(self, word: str) -> int:
         return self.unknown.setdefault(word, len(self) + shape_of(word))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from itertools import chain
 
+from ..configuration.base import FORMAT_VERSION
 from ..dialogue import Dialogue, examples_of
 from ..dialogue.duplicates import conversations
 from ..dialogue.sampling import some_places
@@ -62,6 +63,7 @@ def prepare_from(
     if settings.retriever:
         bank = bank.indexed(indexer(settings.retriever, settings.encoder))
     bank.config = config
+    config.format_version = FORMAT_VERSION
 
     words = [word for word in data.words if word not in base.vocabulary]
     known = sorted(base.vocabulary, key=base.vocabulary.__getitem__)

@@ -12,7 +12,7 @@ from .prepare import Prepared
 from .settings import TrainSettings
 from .trainer import DialogTrainer
 
-_REPLIES_SCORED = 500
+_REPLIES_SCORED = 200
 _METRICS = {"bleu": "BLEU", "rouge1": "ROUGE-1", "rougeL": "ROUGE-L"}
 _PRIVACY = {
     True: (
@@ -35,7 +35,10 @@ def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) 
 
 def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
     """Without any reranker, which can take seconds for each reply."""
-    examples = some_examples((item.example for item in data.validation), _REPLIES_SCORED)
+    examples = some_examples(
+        (item.example for item in data.validation),
+        min(_REPLIES_SCORED, model.config.training_steps + 20),
+    )
     return report(model.eval(), drafts_of(model, examples, rerank=False))
 
 
@@ -81,9 +84,9 @@ print(pipe("Hello", return_full_text=False)[0]["generated_text"])
 
 ## Scores
 
-Greedy replies to {scores["replies"]:,} validation examples, of which \
+Its replies to {scores["replies"]:,} validation examples, of which \
 {scores["seen_in_training"]:.0f}% also occur in training.
-Validation chose the checkpoint, so expect a little less on new conversations.
+Validation chose the checkpoint and a few settings, so expect a little less on new conversations.
 
 | | {" | ".join(_METRICS.values())} |
 |---|---|---|---|

@@ -18,6 +18,11 @@ class Preset:
     reranker: bool = False
     config: dict[str, Any] = field(default_factory=dict)
 
+    def aligned(self) -> "Preset":
+        """For drafting real replies, with aligned copy. Cases then hold what more epochs would."""
+        sizes = {"num_cases": 32, "case_turns": 2, "max_reply_words": 256, "max_turn_words": 256}
+        return replace(self, max_epochs=5, config=self.config | sizes | {"aligned_copy": True})
+
     def continuing(self) -> "Preset":
         """For going on from a trained model, where one epoch already repeats the new examples."""
         return replace(

@@ -1,23 +1,27 @@
 """The order of a training run: read, prepare, train, save."""
 
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from ..dataset_scripts import ReadOptions, Source
+from ..dialogue.answers import superseded
+from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
 from ..modeling.saving.commits import writing
+from ..retrieval.indexing import encoder_for, set_encoder
 from ..retrieval.stale_indexes import note_indexes
+from ..retrieval.storage import BANK_FOLDER, read_approved, read_manifest
 from ..utils.progress import logger
 from .arguments import Arguments, arguments_for
 from .checkpoints import Checkpoints, describe_run
 from .continuing import check_continuable, prepare_from
 from .data import read_splits
 from .initial_model import new_model
-from .prepare import prepare
+from .prepare import Prepared, prepare
 from .reranking import reranker_to_train, train_reranker
 from .settings import TrainSettings
 from .summary import summary_of
@@ -63,7 +67,7 @@ def train(
         model = _train(data, validation, settings, options, args, checkpoints)
     args.distributed_state.wait_for_everyone()  # until the model is saved
     logger.info(f"Saved the model in {output}.")
-    return model.eval()
+    return model.eval() if args.should_save else load_model(os.fspath(output))
 
 
 def _train(
@@ -91,6 +95,11 @@ def _train(
         note_indexes(checkpoints.output, prepared.bank.built_retriever)
     logger.info(summary_of(prepared))
     encoder = reranker_to_train(prepared.bank, settings)
+    if settings.encoder or not base:
+        set_encoder(
+            prepared.bank,
+            encoder_for(prepared.bank, settings.encoder) if args.should_save else None,
+        )
     model = (
         base.with_vocabulary(prepared.tokenizer, prepared.bank)
         if base
@@ -115,6 +124,7 @@ def _train(
         limits = settings.max_minutes, settings.max_steps
         prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
+        _finish(model, prepared, checkpoints.output, is_new=base is None)
         from .model_card import card_files  # its libraries take seconds to import
 
         model.card_files = card_files(prepared, settings, trainer)
@@ -122,3 +132,20 @@ def _train(
         model.watch(checkpoints.output)
         checkpoints.remove()
     return model
+
+
+def _finish(model: DialogModel, prepared: Prepared, output: Path, is_new: bool) -> None:
+    """All that needs the final weights."""
+    from .fitting import fit_on_validation  # its libraries take seconds to import
+
+    bank = model.eval().case_bank
+    if model.config.num_cases:
+        add_states(model, bank, anew=True)
+    # With `--from`, the validation data holds only the new conversations: too few to fit on.
+    if is_new:
+        fit_on_validation(model, [item.example for item in prepared.validation])
+    with suppress(OSError, ValueError):  # no model is being replaced
+        # Approved answers are in no transcript, so retraining must not lose them.
+        earlier = read_approved(output / BANK_FOLDER, read_manifest(output / BANK_FOLDER))
+        if earlier:
+            bank.approve(superseded(bank.approved.answers, earlier))

@@ -14,7 +14,7 @@ from .presets import PRESETS, Preset
 
 _SET_BY_TRAINING = {
     *("format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
-    *("training_steps", "digest", "pad_token_id", "eos_token_id"),
+    *("training_steps", "digest", "pad_token_id", "eos_token_id", "ranking", "choice"),
 }
 
 
@@ -77,6 +77,10 @@ class TrainSettings:
             if not _suits(name, value, defaults[name]):
                 default = json.dumps(defaults[name])
                 raise InputError(f"{name} cannot be {value!r}. Its default is {default}.")
+        if self.config.get("aligned_copy") and not config_class.reads_cases:
+            raise InputError(
+                f"--model {self.model} reads no similar cases: leave out aligned_copy."
+            )
         config_class(**self.recipe.config)  # it checks the choices
 
     @property
@@ -86,6 +90,8 @@ class TrainSettings:
     @property
     def recipe(self) -> Preset:
         preset = PRESETS[self.kind, self.preset]
+        if self.config.get("aligned_copy", (self.kind, self.preset) == ("ccn", "small")):
+            preset = preset.aligned()
         preset = preset.continuing() if self.start_from else preset
         rate = self.learning_rate or preset.learning_rate
         return replace(preset, learning_rate=rate, config=preset.config | self.config)

@@ -32,7 +32,7 @@ def all_examples(
     With a `key` that names this data, the cases found are kept for the next run.
     """
     config, dialogues = bank.config, list(chain(*groups, held_out))
-    if not config.num_cases:
+    if not config.attends_to_cases:
         return _paired(dialogues, repeat([]), bank)
 
     def search() -> list[Found]:
@@ -53,7 +53,8 @@ def validation_examples(
 def with_cases(
     dialogues: Sequence[IngestedDialogue], own: Own, bank: CaseBank
 ) -> list[TrainingExample]:
-    return _paired(dialogues, _search(dialogues, own, bank), bank)
+    found = _search(dialogues, own, bank) if bank.config.attends_to_cases else repeat([])
+    return _paired(dialogues, found, bank)
 
 
 def _paired(

@@ -11,7 +11,7 @@ def summary_of(data: Prepared) -> str:
     acts, ways = config.acts, "copies or blanks" if config.copies_words else "blanks"
     examples = [item.example for item in data.train]
     counts = {
-        f"replies shortened to their first {reply_words} words": sum(
+        f"replies learnt only up to their first {reply_words} words": sum(
             is_truncated(example.reply.content, reply_words) for example in examples
         ),
         f"contexts shortened to their last {turns} turns": sum(

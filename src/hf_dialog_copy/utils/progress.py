@@ -22,7 +22,9 @@ logger.addHandler(_StderrHandler())
 logger.setLevel(logger.level or logging.INFO if os.getenv("RANK", "0") == "0" else logging.ERROR)
 
 
-def progress_bar(items: Iterable[Any] | None, title: str, total: float, **options: Any) -> Any:
+def progress_bar(
+    items: Iterable[Any] | None, title: str, total: float, wanted: bool = True, **options: Any
+) -> Any:
     interval = 0.2 if sys.stderr.isatty() else 30  # a log file needs few updates
-    is_hidden = not logger.isEnabledFor(logging.INFO)
+    is_hidden = not (wanted and logger.isEnabledFor(logging.INFO))
     return tqdm(items, title, total, mininterval=interval, disable=is_hidden, **options)

@@ -12,7 +12,7 @@ _LABELS = {
     "conversation": "Copied from this conversation",
     "case": "Copied from a similar case",
 }
-_WEAK = 0.15  # a draft of less confidence is faded
+_KINDS = {"approved": "Approved answer", "past": "Past reply", "written": "Written by the model"}
 _SPEAKERS = {USER: "Customer", ASSISTANT: "Agent"}
 
 
@@ -40,9 +40,10 @@ def conversation(chat: Chat, lit: Sequence[Word] = ()) -> str:
 def suggestion(draft: Suggestion) -> str:
     words = "".join(map(_word, draft.words, [None, *draft.words]))
     return (
-        f'<p class="draft{" weak" * (draft.confidence < _WEAK)}" dir="auto">{words}</p>'
+        f'<p class="draft{" weak" * (not draft.is_reliable)}" dir="auto">{words}</p>'
         f'<p class="confidence"><span class="bar"><span style="width:{draft.confidence:.0%}">'
-        f"</span></span>Confidence {draft.confidence:.2f}</p>"
+        f"</span></span>Confidence {draft.confidence:.2f} · {_KINDS[draft.kind]}"
+        f"{' · not reliable' * (not draft.is_reliable)}</p>"
     )
 
 

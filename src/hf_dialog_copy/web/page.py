@@ -28,7 +28,7 @@ class Visit:
 
     chat: Chat = field(default_factory=list)
     found: Suggestions | None = None
-    picked: int = 0
+    picked: int | None = None
 
 
 class Page:
@@ -110,7 +110,10 @@ class Page:
         if not chat or chat[-1]["role"] == ASSISTANT:
             return {self.visit: Visit(chat)}
         asked = None if act == _OWN_CHOICE else act
-        return self._shown(Visit(chat, suggest(self.model, chat, _SUGGESTIONS, asked)))
+        found = suggest(self.model, chat, _SUGGESTIONS, asked)
+        if found.is_truncated:
+            gr.Warning("This turn is long, so the model read only its start and its end.")
+        return self._shown(Visit(chat, found, 0 if found.suggestions[0].is_reliable else None))
 
     def _picked(self, number: int, visit: Visit) -> Updates:
         return self._shown(Visit(visit.chat, visit.found, number))
@@ -120,7 +123,7 @@ class Page:
 
     def _shown(self, visit: Visit) -> Updates:
         drafts = visit.found.suggestions if visit.found else []
-        picked = drafts[visit.picked] if visit.picked < len(drafts) else None
+        picked = next((draft for n, draft in enumerate(drafts) if n == visit.picked), None)
         lit = picked.words if picked else []
         updates: Updates = {
             self.visit: visit,

@@ -1,0 +1,189 @@
+"""How likely each case's reply is to be the one that a conversation needs.
+
+Each case gets a weighted sum of features. Training fits the weights on the validation data, since
+words decide where agents paste macros, and meaning decides where they write freely.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from ..dialogue import Example
+from ..text import Blank
+from .bank import CaseBank
+from .retriever import Context, Excluded
+
+# The features, with the weights that they have until they are fitted.
+WEIGHTS = {
+    "search": 0.3,  # its rank with the search back end
+    "question": 1.0,  # the wording of the latest turn
+    "topic": 2.0,  # the customer's wording so far, against the whole case
+    "previous": 1.5,  # the wording of the agent's last reply
+    "style": 4.0,  # the agent's wording so far, against the whole case: each has their own macros
+    "said": 3.0,  # how much of its reply the agent has said already. Some shows the same author,
+    "repeat": -4.0,  # but all of it would be a repeat
+    "position": 0.6,  # how far into the conversation it is
+    "state": 2.0,  # the model's own view of the situation
+    "meaning": 1.0,  # of the latest turn
+    "reply": 2.5,  # its reply's meaning, against that of the reply expected here
+    "expected": 0.5,  # the reply expected there, against the one expected here
+}
+_POOL = 160  # cases that are kept
+_FLATTENING = 0.7  # or one case could outvote the rest, with whatever is particular to it
+_SHORT_TURN = 200  # characters. In a longer one, a detail or two make little difference
+_SEARCHED, _RANK_OFFSET = 100, 10
+
+# A question this near to another asks the same, by wording or by meaning.
+_SAME_WORDING, _SAME_MEANING = 0.6, 0.8
+_MARGIN, _COMMON_SHARE, _COMMON_COUNT, _MIN_WORDS = 0.1, 0.01, 20, 3
+_FEW_CASES = 30
+_NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
+
+
+class Neighbours(NamedTuple):
+    """The cases nearest to one conversation, best first."""
+
+    cases: list[Example]
+    weights: np.ndarray  # [K] that add up to 1
+    familiarity: float  # of the latest turn: 1 or more if some case asks the same
+    added_share: float  # of the weights, on cases that came after the first training
+    is_update: bool  # whether those won by their match alone
+
+
+def features_of(
+    bank: CaseBank, context: Context, state: np.ndarray | None, excluded: Excluded, rerank: bool
+) -> dict[str, np.ndarray]:
+    """[N] for each of the `WEIGHTS` that this bank and conversation have."""
+    views, (dialogue, position) = bank.views, bank.places
+    found = bank.ranked(context, _SEARCHED, excluded, rerank)
+    context = [*context[:-1], context[-1]._replace(content=_as_stored(context[-1].content, bank))]
+    features = {
+        "search": np.zeros(len(bank), np.float32),
+        "question": views.questions.cosines(context[-1].content),
+        "position": -abs(position - np.float32(np.log(min(len(context), bank.config.max_turns)))),
+    }
+    features["search"][found] = np.log(
+        (_SEARCHED + _RANK_OFFSET) / (np.arange(len(found)) + _RANK_OFFSET)
+    )
+
+    heard = [turn.content for turn in context if turn.role != bank.config.reply_role]
+    features["topic"] = _by_dialogue(views.questions.cosines("\n".join(reversed(heard))), dialogue)
+    if said := [turn.content for turn in context if turn.role == bank.config.reply_role]:
+        cosines, share = views.replies.compared("\n".join(reversed(said)))
+        last = cosines if len(said) == 1 else views.replies.cosines(said[-1])
+        features |= {
+            "previous": np.roll(last, 1) * (np.diff(dialogue, prepend=-1) == 0),
+            "style": _by_dialogue(cosines, dialogue),
+            "said": share,
+            "repeat": share**2,
+        }
+    if state is not None:
+        features["state"] = views.state_cosines(state)
+    if views.meaning and bank.encoder:
+        cosines_by_meaning = views.meaning.cosines(context, bank.encoder)
+        features.update(zip(("meaning", "reply", "expected"), cosines_by_meaning, strict=True))
+    return features
+
+
+def _by_dialogue(cosines: np.ndarray, dialogue: np.ndarray) -> np.ndarray:
+    """For each case, roughly the cosine with the sum of its dialogue's vectors."""
+    sums = np.bincount(dialogue, cosines) / np.bincount(dialogue).clip(min=1) ** 0.5
+    return sums.astype(np.float32)[dialogue]
+
+
+def _as_stored(turn: str, bank: CaseBank) -> str:
+    """With blanks for its details, or else "It's QX-48213" would be like no case."""
+    if not bank.policy or len(turn) > _SHORT_TURN:
+        return turn
+    text, spans = bank.policy.read(turn)
+    return text.blanked([span for span in spans if span.blank != Blank.OMITTED])
+
+
+def scores_of(
+    features: Mapping[str, np.ndarray], weights: Mapping[str, float], excluded: Excluded
+) -> np.ndarray:
+    scores = np.zeros_like(features["search"])
+    for name, values in features.items():
+        scores += np.float32(weights.get(name, WEIGHTS[name])) * values
+    for cases in excluded:
+        scores[cases.start : cases.stop] = -np.inf
+    return scores
+
+
+def best_of(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest scores, best first, without any that were excluded."""
+    best = np.sort(np.argpartition(-scores, min(count, len(scores)) - 1)[:count])
+    best = best[np.argsort(-scores[best], kind="stable")]
+    return best[np.isfinite(scores[best])]
+
+
+def neighbours_of(
+    bank: CaseBank,
+    context: Context,
+    state: np.ndarray | None,
+    excluded: Excluded = (),
+    rerank: bool = True,
+) -> Neighbours:
+    """`state` [H] is the decoder's before its reply, if the bank has its cases' states."""
+    if not len(bank):
+        return Neighbours([], np.zeros(0), 0.0, 0.0, False)
+    features = features_of(bank, context, state, excluded, rerank)
+    scores = scores_of(features, bank.config.ranking or {}, excluded)
+    match = features["question"] / _SAME_WORDING
+    if "meaning" in features:
+        match = np.maximum(match, features["meaning"] / _SAME_MEANING)
+    match[np.isinf(scores)] = 0
+    if (is_added := bank.editions > 0).any():
+        scores += np.float32(_NEW_TOPIC_BONUS * _new_topic(features, is_added)) * is_added
+    updates = _updates(bank, match)
+    scores[updates] += _UPDATE_BONUS
+    best = best_of(scores, _POOL)
+    weights = softmax(_FLATTENING * scores[best].astype(float)) if len(best) else np.zeros(0)
+    added = float(weights @ (bank.editions[best] > 0))
+    return Neighbours(
+        [bank.cases[n] for n in best], weights, float(match.max()), added, len(updates) > 0
+    )
+
+
+def _new_topic(features: Mapping[str, np.ndarray], is_added: np.ndarray) -> float:
+    """From 0 to 1, how far this conversation is on a topic that came with the added cases.
+
+    The fitted weights trust the model's own view, which is blind to a topic that it never met.
+    """
+    by_words = (
+        features["topic"]
+        + features.get("style", 0)
+        + features["question"]
+        + 0.1 * features["search"]
+    )
+    return max(0.0, is_added[best_of(by_words, _POOL)].mean() - is_added.mean())
+
+
+def _updates(bank: CaseBank, match: np.ndarray) -> np.ndarray:
+    """The added cases that should answer this question, though older ones outnumber them.
+
+    They must ask the same thing, and it must be more particular than "Yes, please". Then either no
+    older case asks it as nearly, or several give one new reply, as after a change of policy.
+    """
+    same, none = np.flatnonzero(match >= 1), np.zeros(0, int)
+    editions = bank.editions[same]
+    if not editions.any() or len(same) > max(_COMMON_COUNT, _COMMON_SHARE * len(bank)):
+        return none
+    for edition in np.unique(editions[editions > 0])[::-1]:
+        new = same[editions == edition]
+        best, is_older = new[match[new].argmax()], bank.editions < edition
+        if bank.views.questions.lengths[best] <= _MIN_WORDS:
+            continue
+        givers = bank.cases_with_reply(bank.cases[best].reply.content)
+        if len(givers) > 1 and not is_older[givers].any():
+            return np.intersect1d(new, givers)
+        # One chat among many that were added is only one more vote.
+        is_deliberate = (
+            len(bank.cases[best].dialogue.turns) == 2
+            or (bank.editions == edition).sum() <= _FEW_CASES
+        )
+        if is_deliberate and match[best] > match.max(where=is_older, initial=0) + _MARGIN:
+            return new
+    return none

@@ -1,0 +1,83 @@
+"""A bank's cases in the forms that ranking compares: wording, meaning and the model's states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from ..dialogue import Example
+from .encoder import SentenceEncoder
+from .meaning import Meaning, unit
+from .wording import Wording
+
+_WORDINGS = ("questions", "replies")
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """
+    Args:
+        questions: The turn before each reply.
+        states: [N, H] the decoder's state before each reply. After an edit, the rows of the
+            added cases are missing until the model supplies them.
+    """
+
+    questions: Wording
+    replies: Wording
+    meaning: Meaning | None = None
+    states: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, cases: Sequence[Example]) -> Self:
+        questions, replies = _texts(cases)
+        return cls(Wording.of(questions), Wording.of(replies))
+
+    def edited(
+        self, kept: Sequence[int], added: Sequence[Example], encoder: SentenceEncoder | None
+    ) -> Self:
+        questions, replies = _texts(added)
+        states = self.states
+        return type(self)(
+            self.questions.edited(kept, questions),
+            self.replies.edited(kept, replies),
+            self.meaning.edited(kept, added, encoder) if self.meaning and encoder else None,
+            None if states is None else states[[case for case in kept if case < len(states)]],
+        )
+
+    def state_cosines(self, state: np.ndarray) -> np.ndarray:
+        """[N] after standardising each unit, since a few large ones would otherwise decide."""
+        mean, spread, rows = self._standardised
+        return rows @ unit((state - mean) / spread)
+
+    @cached_property
+    def _standardised(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        assert self.states is not None
+        states = self.states.astype(np.float32)
+        mean, spread = states.mean(0), states.std(0) + 1e-3
+        return mean, spread, unit((states - mean) / spread)
+
+    def save(self, file: Path) -> None:
+        parts = {name: vars(getattr(self, name)) for name in _WORDINGS}
+        arrays = {f"{name}.{k}": parts[name][k] for name in parts for k in ("words", "lengths")}
+        if self.meaning:
+            arrays |= {f"meaning.{name}": rows for name, rows in self.meaning._asdict().items()}
+        if self.states is not None:
+            arrays["states"] = self.states
+        save_file({name: np.ascontiguousarray(rows) for name, rows in arrays.items()}, file)
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        arrays = load_file(file)
+        questions, replies = (
+            Wording(arrays[f"{n}.words"], arrays[f"{n}.lengths"]) for n in _WORDINGS
+        )
+        meaning = [arrays[key] for name in Meaning._fields if (key := f"meaning.{name}") in arrays]
+        return cls(questions, replies, Meaning(*meaning) if meaning else None, arrays.get("states"))
+
+
+def _texts(cases: Sequence[Example]) -> tuple[list[str], list[str]]:
+    return [case.context(1)[0].content for case in cases], [case.reply.content for case in cases]

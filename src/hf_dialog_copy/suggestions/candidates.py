@@ -1,0 +1,160 @@
+"""The replies to choose among, and the references that stand for the true reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import exp
+from typing import Literal
+
+import numpy as np
+
+from ..dialogue import Example
+from ..generation.cases import distinct_cases
+from ..inputs import Reply
+from ..retrieval import CaseBank
+from ..retrieval.ranking import Neighbours
+from ..text import Blank, Span, Text
+from ..text.similarity import overlaps
+from .doubts import Doubts
+from .filling import Filler, Filling
+from .sampling import GREEDY, Sample, Sampler
+
+Kind = Literal["approved", "past", "written"]
+
+_CANDIDATE_TEMPERATURE = 0.6
+# The numbers of candidates and of references to sample. Past replies serve as both.
+_WITH_CASES, _WITHOUT_CASES = (4, 7), (16, 24)
+_FILLED = 8  # the most promising past replies, whose blanks the model is asked about
+_TURNS, _CHARACTERS = 40, 4000  # that are searched for what has been said
+_USUAL_SHARE, _SPARE_WORDS = 0.8, 24
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    draft: Reply | None = None  # if the model wrote it
+    fluency: float = 1.0  # its likelihood for each word, against the likeliest reply's
+    case: Example | None = None  # if a person did
+    fillings: dict[int, Filling] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Kind:
+        return "past" if self.case else "written"
+
+
+@dataclass
+class Pool:
+    """
+    Args:
+        cases: The different replies of the nearest cases, with `case_weights` that add up to 1.
+        samples: Replies that were sampled from the model.
+        has_default: Whether the first candidate has to be the first suggestion.
+    """
+
+    candidates: list[Candidate]
+    cases: list[str]
+    case_weights: np.ndarray
+    samples: list[str]
+    has_default: bool
+    neighbours: Neighbours | None
+    doubts: Doubts
+
+    @cached_property
+    def overlaps(self) -> np.ndarray:
+        """[candidates, cases + samples]"""
+        texts = [candidate.text for candidate in self.candidates]
+        return overlaps(texts, [*self.cases, *self.samples], blanks_match=False)
+
+    @cached_property
+    def off_topic(self) -> np.ndarray:
+        return np.array([self.doubts.off_topic(candidate.text) for candidate in self.candidates])
+
+    def reference_weights(self, sample_share: float) -> np.ndarray:
+        """[cases + samples] that add up to 1."""
+        share = sample_share if self.cases and self.samples else float(not self.cases)
+        samples = np.full(len(self.samples), share / max(1, len(self.samples)))
+        return np.concatenate([(1 - share) * self.case_weights, samples])
+
+
+def gather(
+    sampler: Sampler, neighbours: Neighbours | None, bank: CaseBank, count: int, sample: bool
+) -> Pool:
+    """Which candidate comes first never depends on `count`.
+
+    Args:
+        sample: Whether to sample drafts where there are past replies, besides the likeliest one.
+    """
+    cases, weights = distinct_cases(neighbours, len(neighbours.cases)) if neighbours else ([], [])
+    replies = [case.reply.content for case in cases]
+    past = [
+        Candidate(text, case=case)
+        for text, case in zip(replies, cases, strict=True)
+        if _is_whole(text)
+    ]
+    has_default = not (past and sampler.is_plain)
+    if has_default:
+        wanted, references = _WITHOUT_CASES
+        drafts, samples = [sampler.default()], sampler.samples([1.0] * references)
+        if count > 1:
+            drafts += sampler.samples([_CANDIDATE_TEMPERATURE] * wanted)
+            drafts += sampler.openings(max(wanted, 4 * count))
+    else:
+        wanted, references = _WITH_CASES if sample else (0, 0)
+        temperatures = [GREEDY, *[_CANDIDATE_TEMPERATURE] * wanted, *[1.0] * references]
+        drafts = sampler.samples(temperatures, _usual_length(replies, weights) + _SPARE_WORDS)
+        drafts, samples = drafts[: 1 + wanted], drafts[1 + wanted :]
+    written = [
+        _written(draft, drafts[0])
+        for n, draft in enumerate(drafts)
+        if (has_default and n == 0) or (not draft.reply.is_cut and _is_whole(draft.reply.text))
+    ]
+    texts = [sample.reply.text for sample in samples]
+    doubts = Doubts(
+        bank.usage, [turn.content[-_CHARACTERS:] for turn in sampler.prompt.prompt.turns[-_TURNS:]]
+    )
+    pool = Pool(
+        [*written, *past], replies, np.array(weights), texts, has_default, neighbours, doubts
+    )
+    return _credited(_filled(pool, Filler(sampler, bank.policy))) if past else pool
+
+
+def _is_whole(text: str) -> bool:
+    return any(map(str.isalnum, text)) and Blank.OMITTED.strip() not in text
+
+
+def _usual_length(replies: Sequence[str], weights: Sequence[float]) -> int:
+    """In words. One sample that rambles on would make every other wait for it."""
+    lengths = [len(Text.of(reply).words) for reply in replies[:32]]
+    return int(
+        np.quantile(
+            lengths, _USUAL_SHARE, weights=np.add(weights[:32], 1e-9), method="inverted_cdf"
+        )
+    )
+
+
+def _written(draft: Sample, likeliest: Sample) -> Candidate:
+    return Candidate(
+        draft.reply.text, draft.reply, exp(min(0, draft.log_prob - likeliest.log_prob))
+    )
+
+
+def _filled(pool: Pool, filler: Filler) -> Pool:
+    places = [n for n, c in enumerate(pool.candidates) if c.case and filler.may_fill(c.text)]
+    if not places:
+        return pool
+    promise = pool.overlaps @ pool.reference_weights(0.5)
+    places = sorted(places, key=lambda n: -promise[n])[:_FILLED]
+    texts, candidates = [Text.of(pool.candidates[n].text) for n in places], list(pool.candidates)
+    for n, text, fillings in zip(places, texts, filler.fillings(texts), strict=True):
+        spans = [Span(place, place + 1, f" {filling.text}") for place, filling in fillings.items()]
+        candidates[n] = replace(candidates[n], text=text.blanked(spans), fillings=fillings)
+    return replace(pool, candidates=candidates)
+
+
+def _credited(pool: Pool) -> Pool:
+    """A draft that only repeats a past reply is that reply."""
+    past = {candidate.text: candidate for candidate in pool.candidates if candidate.case}
+    for n, candidate in enumerate(pool.candidates):
+        if candidate.draft and (same := past.get(candidate.text)):
+            pool.candidates[n] = replace(same, draft=candidate.draft)
+    return pool

@@ -1,0 +1,75 @@
+"""Where sentences end, and where a text starts to go round in circles."""
+
+from collections.abc import Callable, Sequence
+
+import regex
+
+_BETWEEN = regex.compile(r"(?<=[.!?…؟।][\"'”’)]?)\s+|(?<=[。！？])(?![。！？”])|\s*\n\s*")
+_LOOP_WORDS = 8  # a run this long is not said twice by chance
+_SENTENCE_WORDS = 4  # nor is a whole sentence this long, counting its full stop
+_STUTTER_WORDS, _STUTTERS = 4, 3
+_ENDS = set(".!?…؟।。！？\n")
+
+
+def sentences(text: str) -> list[str]:
+    """
+    >>> sentences("Hi. It costs $1.50! 好的。谢谢")
+    ['Hi.', 'It costs $1.50!', '好的。', '谢谢']
+    """
+    return list(filter(None, _BETWEEN.split(text)))
+
+
+def _is_end(words: Sequence[str], place: int) -> bool:
+    """Whether a sentence ends with this word. The full stop of "4." in a list ends none."""
+    before = [
+        word for word in words[max(0, place - 3) : place] if word[-1:].isalnum() or word == "\n"
+    ]
+    is_numbering = (
+        before[-1:] != [] and before[-1].strip().isdigit() and before[:-1] in ([], ["\n"])
+    )
+    return words[place].strip(" ") in _ENDS and not (words[place] == "." and is_numbering)
+
+
+def whole_sentences(words: Sequence[str]) -> int:
+    """How many of the words make whole sentences.
+
+    >>> whole_sentences([" Hi", ".", "\\n", " 4", ".", " Start"])
+    2
+    """
+    count = next((n + 1 for n in reversed(range(len(words))) if _is_end(words, n)), 0)
+    while count and words[count - 1].isspace():
+        count -= 1
+    return count
+
+
+def loop_start(words: Sequence[str], is_meant: Callable[[str], bool]) -> int | None:
+    """The place of the first word that only repeats what came before it, if there is one.
+
+    Args:
+        is_meant: Whether a person wrote this stretch, so that a repeat at its end is no loop.
+
+    >>> loop_start([" so", " very", " very", " very"], lambda text: False)
+    2
+    """
+    folded = [word.strip(" ").casefold() for word in words]
+    seen: dict[tuple[str, ...], int] = {}
+    sentence = 0
+    for end in range(1, len(words) + 1):
+        starts = {end - _LOOP_WORDS}
+        if folded[end - 1] in _ENDS:
+            starts.add(sentence if end - sentence >= _SENTENCE_WORDS else -1)
+            sentence = end
+        repeats = [
+            (seen.setdefault(tuple(folded[start:end]), start), start)
+            for start in sorted(starts)
+            if start >= 0
+        ]
+        for size in range(1, 1 + min(_STUTTER_WORDS, end // _STUTTERS)):
+            first = end - _STUTTERS * size
+            if folded[first : end - size] == folded[first + size : end]:
+                repeats.append((first, first + size))
+        for first, again in repeats:
+            has_letters = any(map(str.isalpha, "".join(folded[again:end])))
+            if first < again and has_letters and not is_meant("".join(words[first:end])):
+                return again
+    return None
