@@ -28,7 +28,7 @@ QUESTIONS = ["How long does a voucher last?", "When does my gift voucher expire?
 def pool_of(candidates, references, doubts=None):
     weights = np.full(len(references), 1 / len(references))
     doubts = doubts or Doubts(WordUsage([], "assistant"), [c.text for c in candidates])
-    return Pool(candidates, references, weights, [], False, None, doubts)
+    return Pool(candidates, references, weights, [], False, False, doubts)
 
 
 def past(*texts):

@@ -4,9 +4,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import assistant, user, write_jsonl
+from conftest import assistant, python, user, write_jsonl
 
+from hf_dialog_copy.cli import flags
+from hf_dialog_copy.papers import PAPERS
+from hf_dialog_copy.retrieval import RETRIEVERS
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.training import PRESETS
 
 YARDSTICK = Path(__file__).parents[2] / "shared" / "score.py"
 
@@ -90,3 +94,19 @@ def test_mistakes_get_one_clear_message(refusal, tmp_path, chats_file, monkeypat
         printed = refusal(*command.split())
         assert message in printed and "\n" not in printed
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("command", [["--help"], ["train", "--help"], ["convert", "chats.csv"]])
+def test_light_commands_import_no_heavy_library(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chats.csv").write_text("speaker,text\ncustomer,Hi\nagent,Hello\n")
+    log = python("-m", "hf_dialog_copy", *command, PYTHONPROFILEIMPORTTIME="1").stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "argparse" in imported
+    assert not imported & {"torch", "transformers", "datasets", "scipy"}
+
+
+def test_the_flags_list_every_choice():
+    assert set(flags.PAPERS) == set(PAPERS)
+    assert set(flags.PRESETS) == {preset for _, preset in PRESETS}
+    assert set(flags.RETRIEVERS) == set(RETRIEVERS)

@@ -4,10 +4,13 @@ import os
 import threading
 
 import pytest
-from conftest import PAST, bank_of, dialogue, replies
+from conftest import PAST, bank_of, contents, dialogue, replies
 
+from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.retrieval import RETRIEVERS
+from hf_dialog_copy.retrieval.bm25 import BM25Retriever
 from hf_dialog_copy.retrieval.storage import load_bank, read_manifest, save_bank
+from hf_dialog_copy.sample import sample_chats
 
 SHOP = [
     dialogue("a", "hello", "how can I help", "where is my lamp", "A"),
@@ -105,3 +108,23 @@ def test_threads_can_share_a_bank(bank):
     for thread in threads:
         thread.join()
     assert found == [replies(bank, "I want a refund")] * 8
+
+
+def test_a_small_edit_of_a_large_index_scores_as_a_new_one_and_keeps_no_removed_word(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hf_dialog_copy.retrieval.bm25._LARGE", 400)
+    chats = read_corpus(sample_chats(200)).dialogues
+    old = bank_of(dialogue("gone", "A zeppelin for my order", "No."), *chats)
+    monkeypatch.setattr(BM25Retriever, "build", None)
+    edited = old.edited(
+        {0},
+        bank_of(dialogue("new", "A voucher for my order", "Yes."), index=lambda _: None).entries,
+    )
+    monkeypatch.undo()
+    edited.retriever.save(tmp_path)
+    assert b"zeppelin" not in b"".join(contents(tmp_path).values())
+    saved, new = BM25Retriever.load(tmp_path, []), bank_of(*edited.dialogues).retriever
+    for text in ("my voucher order", "Where is my lamp?"):
+        scores = [index._scores([index._query(dialogue("", text).turns)]) for index in (saved, new)]
+        assert scores[0] == pytest.approx(scores[1], rel=0.03)

@@ -10,6 +10,7 @@ import pytest
 import torch
 from conftest import assistant, on_two_ranks, user, write_jsonl
 from safetensors.torch import load_file
+from transformers import TrainerState
 
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.training import TrainSettings, train
@@ -172,3 +173,15 @@ def test_any_number_of_roles_and_what_is_shortened_is_reported(tmp_path, caplog)
     log = caplog.text
     for line in ("20 replies learnt only up to", "4 contexts shortened", "60 turns shortened"):
         assert line in log
+
+
+def test_training_winds_down_once_validation_stops_improving():
+    def progress(step, losses):
+        history = [{"step": 100 * n, "eval_loss": loss} for n, loss in enumerate(losses, 1)]
+        budget = Budget(1000, None, 100, stops_early=True)
+        return budget._by_steps(TrainerState(global_step=step, log_history=history))
+
+    assert progress(350, [3.0, 2.5, 2.2]) == 0.35
+    assert [progress(step, [3.0, 2.5, 2.49]) for step in (300, 350, 400)] == pytest.approx(
+        [0.3, 0.65, 1]
+    )

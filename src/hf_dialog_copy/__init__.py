@@ -1,11 +1,21 @@
 """Draft the next reply in a conversation. Importing this package registers its Auto classes."""
 
-from .configuration import CCNConfig, HRGConfig
+import sys
+from pathlib import Path
+
 from .dialogue import Dialogue, Example, Turn
-from .modeling import CCNModel, HRGModel
-from .retrieval import CaseBank
-from .suggestions import suggest
 from .utils.errors import InputError
+
+# PyTorch and transformers take seconds to import. The command line leaves that to the commands
+# that need them, so that `--help` and `convert` answer at once.
+_IS_COMMAND = sys.orig_argv[1:3] == ["-m", __name__] or any(
+    Path(program).name in ("dialog-copy", "dialog-copy.exe") for program in sys.argv[:1]
+)
+if not _IS_COMMAND:
+    from .configuration import CCNConfig, HRGConfig
+    from .modeling import CCNModel, HRGModel
+    from .retrieval import CaseBank
+    from .suggestions import complete, suggest
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,5 +28,6 @@ __all__ = [
     "HRGModel",
     "InputError",
     "Turn",
+    "complete",
     "suggest",
 ]

@@ -21,6 +21,7 @@ from .retrieval.stale_indexes import note_indexes
 from .retrieval.storage import BANK_FOLDER, read_manifest, save_bank
 from .retrieval.watcher import UPDATING
 from .utils.errors import InputError
+from .utils.memory import gc_disabled
 from .utils.progress import logger
 
 
@@ -49,6 +50,7 @@ def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Ite
         model.watch(folder)
 
 
+@gc_disabled()
 def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
     """Blank conversations as training would, use them from the next reply on, and summarise that.
 

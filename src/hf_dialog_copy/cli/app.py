@@ -1,4 +1,7 @@
-"""`dialog-copy`: parse, call the library, show."""
+"""`dialog-copy`: parse, call the library, show.
+
+Each command imports the models only when it runs, so that `--help` need not wait for PyTorch.
+"""
 
 import argparse
 import io
@@ -7,8 +10,6 @@ import os
 import sys
 from collections.abc import Sequence
 from typing import Any
-
-import transformers
 
 from .. import __version__
 from ..utils.errors import InputError
@@ -52,7 +53,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     before = logger.level, logger.propagate
     logger.setLevel(max(logger.level, logging.WARNING if "quiet" in args else logging.INFO))
     logger.propagate = False  # a library may have given the root logger a handler
-    transformers.logging.disable_progress_bar()
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # for transformers too, once it is imported
+    if "transformers" in sys.modules:
+        sys.modules["transformers"].logging.disable_progress_bar()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: JSON Lines are UTF-8
     try:

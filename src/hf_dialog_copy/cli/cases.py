@@ -5,24 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from ..cases import (
-    add_answers,
-    add_cases,
-    editing,
-    list_answers,
-    remove_cases,
-    search_cases,
-    use_encoder,
-    use_retriever,
-)
 from ..dataset_scripts import ReadOptions
-from ..inputs import as_chat
-from ..modeling import load_model
-from ..retrieval import RETRIEVERS
-from ..training.reranking import AUTO, NONE, train_reranker
 from ..utils.errors import InputError
 from ..utils.progress import logger
-from .flags import add_data_arguments, add_turn_arguments, chat_in, from_flags, positive
+from .flags import RETRIEVERS, add_data_arguments, add_turn_arguments, chat_in, from_flags, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -63,8 +49,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     rerank.add_argument(
         "--encoder",
         metavar="NAME",
-        default=AUTO,
-        help=f"any Hub encoder, or `{NONE}` to drop the reranker (default: a RoBERTa)",
+        default="auto",
+        help="any Hub encoder, or `none` to drop the reranker (default: a RoBERTa)",
     )
     rerank.add_argument("--max-minutes", type=positive(float), metavar="N", help="time limit")
 
@@ -75,6 +61,8 @@ def run(args: Namespace) -> None:
 
 def _add(args: Namespace) -> None:
     """Add conversations as cases, or approved answers."""
+    from ..cases import add_answers, add_cases, editing
+
     with editing(args.folder) as model:
         add = add_answers if args.approved else add_cases
         summary = add(model, args.data, from_flags(ReadOptions, args))
@@ -83,6 +71,9 @@ def _add(args: Namespace) -> None:
 
 def _list(args: Namespace) -> None:
     """Show the approved answers."""
+    from ..cases import list_answers
+    from ..modeling import load_model
+
     answers = list_answers(load_model(args.folder))
     if args.json:
         print(json.dumps([answer._asdict() for answer in answers], ensure_ascii=False))
@@ -100,6 +91,8 @@ def _list(args: Namespace) -> None:
 
 def _remove(args: Namespace) -> None:
     """Delete conversations or approved answers from the bank."""
+    from ..cases import editing, remove_cases
+
     with editing(args.folder) as model:
         summary = remove_cases(model, args.ids)
     logger.info(summary)
@@ -107,6 +100,10 @@ def _remove(args: Namespace) -> None:
 
 def _search(args: Namespace) -> None:
     """Show the cases that are most like a conversation."""
+    from ..cases import search_cases
+    from ..inputs import as_chat
+    from ..modeling import load_model
+
     model = load_model(args.folder)
     cases: list[dict[str, Any]] = [
         {"id": case.dialogue.id, "messages": as_chat(case.turns(max_context=2), model.config)}
@@ -124,6 +121,8 @@ def _search(args: Namespace) -> None:
 
 def _index(args: Namespace) -> None:
     """Change the search back end or the sentence encoder."""
+    from ..cases import editing, use_encoder, use_retriever
+
     if not (args.retriever or args.encoder):
         raise InputError("Name a --retriever, an --encoder or both.")
     with editing(
@@ -139,6 +138,9 @@ def _index(args: Namespace) -> None:
 
 def _rerank(args: Namespace) -> None:
     """Train the CCN paper's reranker on the bank, and use it from now on."""
+    from ..cases import editing
+    from ..training.reranking import NONE, train_reranker
+
     with editing(args.folder) as model:
         bank = model.case_bank
         bank.reranker = (

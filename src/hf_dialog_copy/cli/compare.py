@@ -4,20 +4,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dataset_scripts import ReadOptions
-from ..papers import PAPERS
-from ..training import PRESETS, TrainSettings
+from . import flags
 from .flags import add_data_arguments, from_flags, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("paper", choices=PAPERS)
+    add("paper", choices=flags.PAPERS)
     add_data_arguments(parser)
     add("--output", required=True, type=Path, metavar="DIR", help="for the models and the table")
     add("--test", metavar="DATA", help="default: DATA's own test split")
     add("--validation", metavar="DATA", help="default: DATA's own split, or held-out dialogues")
     add("--only", nargs="+", default=[], metavar="SYSTEM", help="finish these, and no others")
-    add("--preset", choices=sorted({preset for _, preset in PRESETS}), default="small")
+    add("--preset", choices=flags.PRESETS, default="small")
     add("--max-minutes", type=float, metavar="N", help="time limit of each training loop")
     add("--max-steps", type=int, metavar="N", help="step limit, in place of the preset's epochs")
     add("--max-examples", type=positive(int), metavar="N", help="test on about this many replies")
@@ -27,7 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..papers.comparison import Comparison  # slow to import
+    from ..papers import PAPERS
+    from ..papers.comparison import Comparison
+    from ..training import TrainSettings
 
     shared = ("preset", "max_minutes", "max_steps", "word_vectors", "seed", "privacy")
     comparison = Comparison(

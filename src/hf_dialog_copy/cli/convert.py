@@ -3,11 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus, ReadOptions, read_corpus
 from ..dialogue import Dialogue
-from ..privacy import Declared, privacy_report
-from ..retrieval.ingest import ingest, model_roles
 from ..utils.errors import InputError
 from ..utils.memory import gc_disabled
 from ..utils.progress import logger
@@ -26,17 +23,18 @@ def run(args: Namespace) -> None:
         raise InputError("--public and --private say what to blank: pass --blank too.")
     corpus = read_corpus(args.data, from_flags(ReadOptions, args), args.split)
     logger.info(corpus.summary())
-    dialogues = (
-        _as_stored(corpus, Declared.read(args.public, args.private))
-        if args.blank
-        else corpus.dialogues
-    )
+    dialogues = _as_stored(corpus, args) if args.blank else corpus.dialogues
     for dialogue in dialogues:
         print(json.dumps(dialogue.to_dict(), ensure_ascii=False))
 
 
 @gc_disabled()
-def _as_stored(corpus: Corpus, declared: Declared) -> list[Dialogue]:
+def _as_stored(corpus: Corpus, args: Namespace) -> list[Dialogue]:
+    from ..configuration import DialogConfig
+    from ..privacy import Declared, privacy_report
+    from ..retrieval.ingest import ingest, model_roles
+
+    declared = Declared.read(args.public, args.private)
     config = DialogConfig(roles=model_roles(corpus.dialogues, corpus.reply_role, privacy=True))
     data = ingest(corpus.dialogues, corpus.reply_role, config, declared=declared)
     assert data.policy

@@ -5,10 +5,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dataset_scripts import ReadOptions, read_corpus
-from ..modeling import load_model
+from ..dialogue.sampling import some_examples
 from ..utils.errors import InputError
 from ..utils.progress import logger
 from .flags import add_data_arguments, from_flags, positive
+
+_TYPED = 300
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,11 +29,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="GloVe or word2vec vectors for those (default: learnt from the training data)",
     )
+    parser.add_argument(
+        "--typing",
+        type=int,
+        metavar="N",
+        help=f"replies to type with completions (default: {_TYPED}, for a model that copies)",
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
 def run(args: Namespace) -> None:
-    from ..evaluation import as_text, draft_replies, report, vectors_for  # slow to import
+    from ..evaluation import as_text, draft_replies, report, typing_saved, vectors_for
+    from ..modeling import load_model
 
     if args.predictions and args.predictions.resolve() == Path(args.data).resolve():
         raise InputError("--predictions names the data file itself, which would be overwritten.")
@@ -50,4 +59,7 @@ def run(args: Namespace) -> None:
     wants_vectors = args.samples or args.word_vectors
     vectors = vectors_for(drafts, model.case_bank, args.word_vectors) if wants_vectors else None
     scores = report(model, drafts, vectors)
+    count = args.typing if args.typing is not None else _TYPED * model.config.copies_words
+    if examples := some_examples((draft.example for draft in drafts), count):
+        scores["typing"] = {"replies": len(examples), **typing_saved(model, examples)}
     print(json.dumps(scores, ensure_ascii=False) if args.json else as_text(scores))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ..suggestions import SOURCES, Place, Suggestion, Suggestions
 
-_STYLES = {"generated": "", "conversation": "bold green", "case": "bold blue"}
+_STYLES = {"typed": "dim", "generated": "", "conversation": "bold green", "case": "bold blue"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a copied escape must not steer the terminal
 
 

@@ -10,6 +10,10 @@ from ..dialogue import alternating
 
 Settings = TypeVar("Settings")
 
+# Listed again here, since the modules that define them are slow to import.
+PAPERS, PRESETS = ("ccn", "hrg"), ("small", "paper")
+RETRIEVERS = ("bm25", "faiss", "elasticsearch", "opensearch")
+
 _COLUMNS = {
     "id": "the conversation's id, or `none`",
     "role": "the speaker",
@@ -50,8 +54,12 @@ def add_turn_arguments(parser: ArgumentParser) -> None:
 
 
 def chat_in(args: Namespace) -> list[dict[str, str]]:
+    return alternating(list(map(text_in, args.turns)))
+
+
+def text_in(argument: str) -> str:
     # Bytes that the locale cannot decode arrive as lone surrogates.
-    return alternating([turn.encode(errors="replace").decode() for turn in args.turns])
+    return argument.encode(errors="replace").decode()
 
 
 def positive(kind: type) -> Callable[[str], Any]:

@@ -5,10 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dataset_scripts import ReadOptions, read_corpus
-from ..modeling import load_model
-from ..papers import PAPERS
-from ..papers.ratings import summarise
 from ..utils.progress import logger
+from . import flags
 from .flags import add_data_arguments, from_flags, positive
 
 
@@ -19,7 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = export.add_argument
     add("models", metavar="MODEL", nargs="+", help="a model folder or Hub id")
     add("--output", required=True, type=Path, metavar="DIR")
-    add("--paper", choices=PAPERS, default="ccn", help="whose scales to rate on (default: ccn)")
+    add(
+        "--paper",
+        choices=flags.PAPERS,
+        default="ccn",
+        help="whose scales to rate on (default: ccn)",
+    )
     add(
         "--count", type=positive(int), default=100, metavar="N", help="conversations (default: 100)"
     )
@@ -37,7 +40,9 @@ def run(args: Namespace) -> None:
 
 
 def _export(args: Namespace) -> None:
-    from ..papers.rating_sheet import KEY, SHEET, export_sheet  # slow to import
+    from ..modeling import load_model
+    from ..papers import PAPERS
+    from ..papers.rating_sheet import KEY, SHEET, export_sheet
 
     models = {name: load_model(name) for name in args.models}
     role = models[args.models[0]].config.reply_role
@@ -51,6 +56,8 @@ def _export(args: Namespace) -> None:
 
 
 def _read(args: Namespace) -> None:
+    from ..papers.ratings import summarise
+
     summary = summarise(args.key, args.sheets)
     if args.json:
         print(json.dumps(summary, ensure_ascii=False))

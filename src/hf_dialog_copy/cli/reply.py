@@ -5,17 +5,15 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import Any
 
-from ..modeling import load_model
-from ..suggestions import Suggestions, suggest
 from ..utils.progress import logger
-from .explanation import show_explanation
-from .flags import add_turn_arguments, chat_in, positive
+from .flags import add_turn_arguments, chat_in, positive, text_in
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a model folder or Hub id")
     add_turn_arguments(parser)
+    add("--typed", metavar="TEXT", help="print what comes next in a reply that begins so")
     add("--act", help="the dialogue act to perform (default: the model's own choice)")
     add(
         "--suggestions",
@@ -28,8 +26,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..modeling import load_model
+    from ..suggestions import complete, suggest
+    from .explanation import show_explanation
+
     model, chat = load_model(args.folder), chat_in(args)
-    found = suggest(model, chat, args.suggestions or 1, args.act)
+    if args.typed is not None and not (args.suggestions or args.explain):
+        completion = complete(model, chat, text_in(args.typed), args.act)
+        print(json.dumps(asdict(completion), ensure_ascii=False) if args.json else completion.text)
+        return
+    found = suggest(model, chat, args.suggestions or 1, args.act, typed=text_in(args.typed or ""))
     first = found.suggestions[0]
     if found.is_truncated:
         words = model.config.max_turn_words
@@ -48,7 +54,7 @@ def run(args: Namespace) -> None:
             print(f"{suggestion.confidence:.2f}", *suggestion.reply.splitlines(), *mark, sep="  ")
 
 
-def _as_json(found: Suggestions, args: Namespace) -> dict[str, Any]:
+def _as_json(found: Any, args: Namespace) -> dict[str, Any]:
     record = asdict(found)
     if not args.explain:
         del record["cases"]

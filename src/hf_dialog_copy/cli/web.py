@@ -4,7 +4,6 @@ import threading
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from ..modeling import load_model
 from ..utils.errors import InputError
 from ..utils.extras import require
 from ..utils.progress import logger
@@ -18,6 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..modeling import load_model
+
     if args.port is not None and not 0 < args.port < 2**16:
         raise InputError("--port must be from 1 to 65535.")
     require("gradio", "web")

@@ -1,14 +1,11 @@
 """Readers for transcripts and for the papers' corpora. Each is also a `datasets` builder."""
 
+from ..utils.lazy import lazy_names
 from .answers import read_answers
-from .cdd import CDD
 from .corpus import FORMATS, Corpus, Source, read_corpus, read_validation
-from .dailydialog import DailyDialog
-from .jddc import JDDC
 from .options import ReadOptions
-from .sgd import SGD
-from .transcripts import Transcripts
 
+__getattr__ = lazy_names(__name__, {".builder": "CDD DailyDialog JDDC SGD Transcripts"})
 __all__ = [
     "CDD",
     "FORMATS",

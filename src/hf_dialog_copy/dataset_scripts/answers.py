@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from ..dialogue import Answer, examples_of
 from ..text.cleaning import content_text, plain_text
-from ..utils.cache import digest
 from ..utils.errors import InputError, located
 from .columns import USUAL_NAMES, Columns
 from .corpus import Source, read_corpus
@@ -73,7 +73,8 @@ def read_answers(source: Source, options: ReadOptions | None = None) -> list[Ans
     merged: dict[str, Answer] = {}
     for row in rows:
         first = merged.setdefault(
-            row.text, row._replace(id=row.id or f"answer-{digest([row.text])[:8]}")
+            row.text,
+            row._replace(id=row.id or f"answer-{sha256(row.text.encode()).hexdigest()[:8]}"),
         )
         merged[row.text] = first._replace(
             questions=tuple(dict.fromkeys(first.questions + row.questions))

@@ -1,4 +1,4 @@
-"""The base of every format: a reader of one file, which `datasets` can also drive."""
+"""Each format as a `datasets` builder. The readers do without that library, which loads slowly."""
 
 import glob
 import shutil
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, ClassVar
 
 import datasets
 
-from ..dialogue import Dialogue
 from ..utils.errors import InputError, located
 from .cleaning import clean
-from .files import DataFile, find_files
+from .corpus import FORMATS
+from .files import find_files
 from .options import Notes, ReadOptions
 
 
@@ -29,6 +29,7 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
 
     VERSION = datasets.Version("1.0.3")  # keys the cache: raise it when a reader's output changes
     BUILDER_CONFIG_CLASS = DialogueConfig
+    FORMAT: ClassVar[str]
 
     def __init__(
         self, cache_dir: str | None = None, *args: Any, data_dir: str | None = None, **kwargs: Any
@@ -45,14 +46,6 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
 
     def as_dataset(self, split: Any = None, in_memory: bool = False) -> Any:
         return super().as_dataset(split, in_memory or not self._is_cached)
-
-    @staticmethod
-    def recognises(file: DataFile) -> bool:
-        raise NotImplementedError
-
-    @staticmethod
-    def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        raise NotImplementedError
 
     def _info(self) -> datasets.DatasetInfo:
         text = datasets.Value("string")
@@ -80,8 +73,29 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
             for path, split in parts
             for file in find_files(Path(path), options.encoding, notes)[split]
         ]
-        dialogues = [dialogue for file in files for dialogue in self.read(file, options, notes)]
+        read = FORMATS[self.FORMAT].read
+        dialogues = [dialogue for file in files for dialogue in read(file, options, notes)]
         with located(", ".join(path for path, _ in parts)):
             dialogues, _ = clean(dialogues, options.reply_role, notes)
         for key, dialogue in enumerate(dialogues):
             yield key, {"id": dialogue.id, "messages": [turn._asdict() for turn in dialogue.turns]}
+
+
+class Transcripts(DialogueBuilder):
+    FORMAT = "transcripts"
+
+
+class JDDC(DialogueBuilder):
+    FORMAT = "jddc"
+
+
+class CDD(DialogueBuilder):
+    FORMAT = "cdd"
+
+
+class SGD(DialogueBuilder):
+    FORMAT = "sgd"
+
+
+class DailyDialog(DialogueBuilder):
+    FORMAT = "dailydialog"

@@ -10,35 +10,40 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import datasets
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ..dialogue import Dialogue, examples_of
 from ..utils.errors import InputError, located
-from .builder import DialogueBuilder
-from .cdd import CDD
+from . import cdd, dailydialog, jddc, sgd, transcripts
 from .cleaning import clean
-from .dailydialog import DailyDialog
 from .files import DATA_SUFFIXES, DataFile, find_files
-from .jddc import JDDC
 from .options import Notes, ReadOptions
 from .records import dialogues_in
-from .sgd import SGD
 from .splits import split_name
 from .tables import numbered_table
-from .transcripts import Transcripts
+
+if TYPE_CHECKING:  # it takes seconds to import, and files need none of it
+    import datasets
+
+
+class Reader(Protocol):
+    """A format's module."""
+
+    def recognises(self, file: DataFile) -> bool: ...
+
+    def read(self, file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]: ...
+
 
 # In the order in which they are tried.
-FORMATS: dict[str, type[DialogueBuilder]] = {
-    "dailydialog": DailyDialog,
-    "jddc": JDDC,
-    "cdd": CDD,
-    "sgd": SGD,
-    "transcripts": Transcripts,
+FORMATS: dict[str, Reader] = {
+    "dailydialog": dailydialog,
+    "jddc": jddc,
+    "cdd": cdd,
+    "sgd": sgd,
+    "transcripts": transcripts,
 }
 
-Source: TypeAlias = str | os.PathLike[str] | datasets.Dataset | datasets.DatasetDict | Sequence[Any]
+Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]  # such as a list or a `Dataset`
 Splits = Mapping[str | None, Sequence[Any]]  # files, or collections of records
 
 
@@ -111,22 +116,28 @@ def _splits(source: Source, options: ReadOptions, notes: Notes) -> Splits:
     if isinstance(source, str | os.PathLike):
         if any(Path(source, name).exists() for name in ("dataset_dict.json", "dataset_info.json")):
             with suppress(FileNotFoundError):  # it was not written by `save_to_disk`
-                return _splits(datasets.load_from_disk(os.fspath(source)), options, notes)
+                from datasets import load_from_disk
+
+                return _splits(load_from_disk(os.fspath(source)), options, notes)
         if Path(source).exists():
             return find_files(Path(source), options.encoding, notes)
         source = _from_hub(os.fspath(source))
+    import datasets
+
     if isinstance(source, datasets.DatasetDict):
         return {split_name(str(name)): [dataset] for name, dataset in source.items()}
     return {None: [source]}
 
 
-def _from_hub(name: str) -> datasets.DatasetDict:
+def _from_hub(name: str) -> "datasets.DatasetDict":
     path = Path(name)
     is_file_name = name.lower().endswith((*DATA_SUFFIXES, ".gz", ".zip"))
     if is_file_name or path.parent.exists() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         raise InputError(f"{name}: no such file or folder.")
+    from datasets import load_dataset
+
     try:
-        return datasets.load_dataset(name)
+        return load_dataset(name)
     except Exception as error:  # the library's errors share no base
         raise InputError(f"{name}: no such file or folder, nor a Hub dataset ({error})") from error
 
@@ -160,15 +171,17 @@ def _dialogues(
             yield from dialogues_in(numbered_table(name, _records(part)), options, notes)
 
 
-def _format_of(file: DataFile, options: ReadOptions) -> type[DialogueBuilder]:
+def _format_of(file: DataFile, options: ReadOptions) -> Reader:
     if options.format is None:
-        return next(builder for builder in FORMATS.values() if builder.recognises(file))
+        return next(reader for reader in FORMATS.values() if reader.recognises(file))
     if options.format not in FORMATS:
         raise InputError(f"Unknown format {options.format!r}. Known: {', '.join(FORMATS)}.")
     return FORMATS[options.format]
 
 
 def _records(collection: Iterable[Any]) -> Iterator[Any]:
+    import datasets
+
     features = getattr(collection, "features", None) or {}
     labels = {key: kind for key, kind in features.items() if isinstance(kind, datasets.ClassLabel)}
     if isinstance(collection, datasets.Dataset | datasets.IterableDataset):

@@ -1,10 +1,15 @@
+"""DailyDialog (Li et al., 2017), as its archive or unpacked.
+
+Both speakers' turns are examples, so a dialogue comes twice under one id: once with each
+speaker as the assistant.
+"""
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
 from ..utils.errors import InputError
-from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions
 
@@ -29,40 +34,32 @@ _TIDYING = [
 ]
 
 
-class DailyDialog(DialogueBuilder):
-    """DailyDialog (Li et al., 2017), as its archive or unpacked.
+def recognises(file: DataFile) -> bool:
+    is_labels = bool(_LABELS.fullmatch(file.plain_name))
+    return file.suffix == ".txt" and (is_labels or _END_OF_TURN in file.first_line)
 
-    Both speakers' turns are examples, so a dialogue comes twice under one id: once with each
-    speaker as the assistant.
-    """
 
-    @staticmethod
-    def recognises(file: DataFile) -> bool:
-        is_labels = bool(_LABELS.fullmatch(file.plain_name))
-        return file.suffix == ".txt" and (is_labels or _END_OF_TURN in file.first_line)
+def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
+    name = file.plain_name
+    if _LABELS.fullmatch(name):
+        return
+    if name == _WHOLE_CORPUS and any(f.split == "train" for f in file.neighbours().values()):
+        notes[f"files skipped: {name} repeats all three splits"] += 1
+        return
 
-    @staticmethod
-    def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        name = file.plain_name
-        if _LABELS.fullmatch(name):
-            return
-        if name == _WHOLE_CORPUS and any(f.split == "train" for f in file.neighbours().values()):
-            notes[f"files skipped: {name} repeats all three splits"] += 1
-            return
-
-        stem = re.sub(r"(?i)^dialogues_|\.txt(\.gz)?$", "", file.path.name)
-        lines = list(file.lines())
-        labels = _acts(_labels_of(file), len(lines))
-        for (number, line), acts in zip(lines, labels, strict=True):
-            texts = [_tidied(text) for text in line.split(_END_OF_TURN) if text.strip()]
-            if len(acts) != len(texts):  # there is no telling which act is missing
-                notes["dialogues read without acts: they do not have one for each turn"] += 1
-                acts = [None] * len(texts)
-            its_id = f"{stem}-{number}"
-            yield _dialogue(its_id, (USER, ASSISTANT), texts, acts)
-            if len(texts) > 2:
-                notes["dialogues are repeats with the roles swapped, to learn both speakers"] += 1
-                yield _dialogue(its_id, (ASSISTANT, USER), texts, acts)
+    stem = re.sub(r"(?i)^dialogues_|\.txt(\.gz)?$", "", file.path.name)
+    lines = list(file.lines())
+    labels = _acts(_labels_of(file), len(lines))
+    for (number, line), acts in zip(lines, labels, strict=True):
+        texts = [_tidied(text) for text in line.split(_END_OF_TURN) if text.strip()]
+        if len(acts) != len(texts):  # there is no telling which act is missing
+            notes["dialogues read without acts: they do not have one for each turn"] += 1
+            acts = [None] * len(texts)
+        its_id = f"{stem}-{number}"
+        yield _dialogue(its_id, (USER, ASSISTANT), texts, acts)
+        if len(texts) > 2:
+            notes["dialogues are repeats with the roles swapped, to learn both speakers"] += 1
+            yield _dialogue(its_id, (ASSISTANT, USER), texts, acts)
 
 
 def _labels_of(file: DataFile) -> DataFile | None:

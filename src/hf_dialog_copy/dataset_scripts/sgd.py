@@ -1,30 +1,27 @@
+"""Schema-Guided Dialogue (Rastogi et al., 2020). An agent's turn keeps its first act."""
+
 from collections.abc import Iterator
 from typing import Any
 
 from ..dialogue import ASSISTANT, USER, Dialogue, Turn
 from ..utils.errors import InputError, located
-from .builder import DialogueBuilder
 from .files import DataFile
 from .options import Notes, ReadOptions
 from .tables import json_records
 
 
-class SGD(DialogueBuilder):
-    """Schema-Guided Dialogue (Rastogi et al., 2020). An agent's turn keeps its first act."""
+def recognises(file: DataFile) -> bool:
+    keys = ('"dialogue_id"', '"turns"', '"frames"')
+    return file.suffix == ".json" and all(key in file.text[:10_000] for key in keys)
 
-    @staticmethod
-    def recognises(file: DataFile) -> bool:
-        keys = ('"dialogue_id"', '"turns"', '"frames"')
-        return file.suffix == ".json" and all(key in file.text[:10_000] for key in keys)
 
-    @staticmethod
-    def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        with located(file.name):
-            for place, record in json_records(file):
-                try:
-                    yield Dialogue(record["dialogue_id"], [_turn(turn) for turn in record["turns"]])
-                except (KeyError, TypeError) as error:
-                    raise InputError(f"{place} is not an SGD dialogue ({error!r}).") from error
+def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
+    with located(file.name):
+        for place, record in json_records(file):
+            try:
+                yield Dialogue(record["dialogue_id"], [_turn(turn) for turn in record["turns"]])
+            except (KeyError, TypeError) as error:
+                raise InputError(f"{place} is not an SGD dialogue ({error!r}).") from error
 
 
 def _turn(turn: dict[str, Any]) -> Turn:

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-import pyarrow.parquet
-
 from ..text.cleaning import cell_text
 from ..utils.errors import InputError, located
 from .columns import Columns, columns_of
@@ -134,6 +132,8 @@ def _sheet_rows(sheet: Sheet) -> Rows:
 
 def _parquet_records(data: bytes) -> Iterator[Any]:
     """A few rows at a time, since a text that is stored once can stand in any number of them."""
+    import pyarrow.parquet  # slow to import
+
     try:
         file, size = pyarrow.parquet.ParquetFile(io.BytesIO(data)), 0
         groups = map(file.metadata.row_group, range(file.num_row_groups))

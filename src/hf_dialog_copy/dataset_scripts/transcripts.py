@@ -1,7 +1,8 @@
+"""A team's own conversations, canonical JSON Lines among them. See docs/data.md."""
+
 from collections.abc import Iterator
 
 from ..dialogue import Dialogue
-from .builder import DialogueBuilder
 from .columns import columns_of
 from .files import DataFile
 from .options import Notes, ReadOptions
@@ -9,14 +10,10 @@ from .records import dialogues_in
 from .tables import tables_in
 
 
-class Transcripts(DialogueBuilder):
-    """A team's own conversations, canonical JSON Lines among them. See docs/data.md."""
+def recognises(file: DataFile) -> bool:
+    return True
 
-    @staticmethod
-    def recognises(file: DataFile) -> bool:
-        return True
 
-    @staticmethod
-    def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
-        for table in tables_in(file, lambda names: columns_of(names, options), notes):
-            yield from dialogues_in(table, options, notes)
+def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
+    for table in tables_in(file, lambda names: columns_of(names, options), notes):
+        yield from dialogues_in(table, options, notes)

@@ -3,6 +3,7 @@ from .drafting import Draft, draft_replies, drafts_of, examples_in
 from .embedding import EmbeddingSimilarity, learn_vectors, vectors_for
 from .scoring import report, score
 from .tables import as_text
+from .typing_saved import typing_saved
 from .wording import Bleu, Distinct, Rouge
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "learn_vectors",
     "report",
     "score",
+    "typing_saved",
     "vectors_for",
 ]

@@ -61,8 +61,13 @@ def drafts_of(
     give_acts: bool = True,
     rerank: bool = True,
     choose: bool = True,
+    known: Sequence[str] = (),
 ) -> list[Draft]:
-    """Without `choose`, or without cases to choose among, each reply is decoded once."""
+    """Without `choose`, or without cases to choose among, each reply is decoded once.
+
+    Args:
+        known: The replies, where they have been drafted already.
+    """
     own = own_cases_of(examples, model.current_bank())
     batches = iter(zip(examples, own, strict=True))
     drafts: list[Draft] = []
@@ -72,7 +77,8 @@ def drafts_of(
     ):
         torch.default_generator.manual_seed(0)
         while batch := list(islice(batches, _BATCH_SIZE)):
-            drafts += _drafts(model, batch, samples, give_acts, rerank, choose)
+            given = known[len(drafts) : len(drafts) + len(batch)]
+            drafts += _drafts(model, batch, samples, give_acts, rerank, choose, given)
             bar.update(len(batch))
     return drafts
 
@@ -84,6 +90,7 @@ def _drafts(
     give_acts: bool,
     rerank: bool,
     choose: bool,
+    known: Sequence[str],
 ) -> Iterator[Draft]:
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
@@ -93,12 +100,12 @@ def _drafts(
     asked = acts if give_acts else [None] * len(acts)
 
     options: dict[str, Any] = {"excluded": own, "rerank": rerank, "dialog_act": asked}
-    if choose and config.num_cases:
+    if choose and config.num_cases and not known:
         found = list(map(partial(_suggestions, model, rerank=rerank), chats, asked, own))
         replies = samples = [suggestions[0].reply for suggestions in found]
     else:
         found = [[]] * len(chats)
-        replies = samples = model.decode_chats(chats, **options)
+        replies = samples = list(known) or model.decode_chats(chats, **options)
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
         samples = model.decode_chats(chats, **options, num_return_sequences=count, num_beams=beams)

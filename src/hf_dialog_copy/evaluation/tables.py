@@ -35,6 +35,17 @@ def _tables(scores: Scores) -> Iterator[str]:
     )
     if "vote" in scores:
         yield from _deployment(scores)
+    if typing := scores.get("typing"):
+        ways, systems = (
+            {"by_word": "word", "by_character": "character"},
+            {"model": "This model", "ngram": "An n-gram table"},
+        )
+        shares = {
+            f"{systems[s]}, at each {ways[w]}": list(typing[w][s].values())
+            for w in ways
+            for s in systems
+        }
+        yield _table(f"Typing {typing['replies']:,} replies", ["Saved", "Taken"], shares)
     if acts := scores.get("acts"):
         judged = acts["model"], acts["human"]
         rows = {"All": [its["act_accuracy"] for its in judged]} | {

@@ -63,17 +63,20 @@ def find_neighbours(
 
 
 def distinct_cases(
-    neighbours: Neighbours, count: int, whole: bool = False
+    neighbours: Neighbours, count: int | None, whole: bool = False, begun: str = ""
 ) -> tuple[list[Example], list[float]]:
     """The best case of each different reply, with the weight of all that gave it.
 
     Args:
         whole: Leave out replies with a word omitted. Copying across the gap makes broken text.
+        begun: Leave out replies that do not begin so.
     """
     best: dict[str, Example] = {}
     weights: dict[str, float] = defaultdict(float)
     for case, weight in zip(neighbours.cases, neighbours.weights.tolist(), strict=True):
-        if not (whole and Blank.OMITTED.strip() in case.reply.content):
+        if case.reply.content.startswith(begun) and not (
+            whole and Blank.OMITTED.strip() in case.reply.content
+        ):
             best.setdefault(case.reply.content, case)
             weights[case.reply.content] += weight
     replies = sorted(weights, key=lambda reply: -weights[reply])[:count]

@@ -1,7 +1,7 @@
 """The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from math import inf
 from typing import Any
@@ -11,17 +11,22 @@ from torch import Generator, Tensor
 from transformers import GenerationConfig, GenerationMixin, StoppingCriteriaList, TokenizersBackend
 
 from ..configuration import DialogConfig
+from ..dialogue import Turn
 from ..dialogue.acts import Acts, act_numbers
 from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat
 from ..inputs.batching import padded
+from ..inputs.chats import split_begun
 from ..inputs.replies import word_sequences
 from ..inputs.template import read_prompt
+from ..inputs.typed import WordIndex
 from ..retrieval import CaseBank
 from ..retrieval.retriever import Excluded
 from ..text import Text
 from ..utils.errors import InputError
+from ..utils.lru import LRUCache
 from ..utils.precision import generation_precision
 from .cases import distinct_cases, find_neighbours, read_cases
+from .completion import Completer
 from .loop import decode, is_plain_greedy
 from .outputs import spelled_output, stream
 from .state import DecoderState
@@ -48,6 +53,8 @@ class DialogGenerationMixin(GenerationMixin):
     tokenizer: TokenizersBackend
     vocabulary: dict[str, int]
     case_bank: CaseBank
+    completers: LRUCache[tuple[object, ...], Completer]
+    completers_bank: CaseBank | None = None
 
     @property
     def device(self) -> torch.device:
@@ -127,10 +134,37 @@ class DialogGenerationMixin(GenerationMixin):
                 found = [{"retrieved": row} for row in rows]
             cases = [[case.turns(config.case_turns) for case in f["retrieved"]] for f in found]
         acts = act_numbers(dialog_act, config.acts, len(prompts))
-        return [
-            encode_prompt(prompt, its, self.vocabulary, config, act, reserved)._replace(**fields)
-            for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True)
-        ]
+        encoded = []
+        for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
+            encode = partial(
+                encode_prompt,
+                cases=its,
+                vocabulary=self.vocabulary,
+                config=config,
+                act=act,
+                reserved=reserved,
+            )
+            if prompt.begun[-1:].strip():
+                completer = Completer(self, encode(Prompt(prompt.turns))._replace(**fields))
+                prompt = prompt._replace(ending=completer.ending_of(prompt.begun))
+            encoded.append(encode(prompt)._replace(**fields))
+        return encoded
+
+    def completer(self, turns: list[Turn], act: str | None = None) -> Completer:
+        """The one for this conversation, which is kept for its next keystrokes."""
+        bank = self.current_bank()
+        if self.completers_bank is not bank:
+            self.completers.clear()
+            self.completers_bank = bank
+
+        def new(_: object) -> list[Completer]:
+            return [Completer(self, self.encode_prompts([Prompt(turns)], dialog_act=act)[0])]
+
+        return self.completers.get_all([(id(bank), act, *turns)], new)[0]
+
+    @cached_property
+    def word_index(self) -> WordIndex:
+        return WordIndex(self.vocabulary)
 
     def read_reply(
         self, prompt: EncodedPrompt, ids: list[int], options: Mapping[str, Any]
@@ -146,7 +180,8 @@ class DialogGenerationMixin(GenerationMixin):
 
     def decode_chats(self, chats: Sequence[Chat], **options: Any) -> list[str]:
         """One decoding for each chat, as the pipeline does, with any options of `generate`."""
-        prompts = [Prompt(read_chat(chat, self.config)) for chat in chats]
+        parts = (split_begun(chat, self.config) for chat in chats)
+        prompts = [Prompt(read_chat(chat, self.config), begun) for chat, begun in parts]
         streamer = options.pop("streamer", None)
         replies = self.draft(prompts, **options)[0] if prompts else []
         if streamer:

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from ..configuration import DialogConfig
 from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn, join_runs
 from ..dialogue.roles import usual_role
-from ..text.cleaning import read_message, why_skipped
+from ..text.cleaning import content_text, normalised, read_message, why_skipped
 from ..text.words import split_words
 from ..utils.errors import InputError
+
+MAX_TYPED_CHARACTERS = 20_000
 
 Chat = Sequence[Mapping[str, Any]]
 
@@ -16,15 +18,34 @@ Chat = Sequence[Mapping[str, Any]]
 class Prompt(NamedTuple):
     turns: list[Turn]
     begun: str = ""  # the start of the reply, where the last message is to be continued
+    ending: str = ""  # the rest of its last word, if that was left half typed
 
     @property
     def begun_words(self) -> list[str]:
-        return split_words(self.begun.rstrip())
+        return split_words((self.begun + self.ending).rstrip(" "))
 
 
 def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
     """Messages as turns in the model's own roles, read as those of a file are."""
     return join_runs(spoken_in(messages, config).values()) or [Turn(config.other_role, "")]
+
+
+def split_begun(messages: Chat, config: DialogConfig) -> tuple[Chat, str]:
+    """A last message from the replying role is a reply that has been begun."""
+    spoken = spoken_in(messages, config)
+    last = max(spoken, default=None)
+    if last is None or spoken[last].role != config.reply_role:
+        return messages, ""
+    return messages[:last], read_typed(content_text(messages[last]["content"]))
+
+
+def read_typed(typed: str) -> str:
+    """The start of a reply, read as a message is, but with any space at its end."""
+    if len(typed) > MAX_TYPED_CHARACTERS:
+        raise InputError(
+            f"The typed text is over the limit of {MAX_TYPED_CHARACTERS:,} characters."
+        )
+    return normalised(typed).lstrip()
 
 
 def spoken_in(messages: Chat, config: DialogConfig) -> dict[int, Turn]:

@@ -48,11 +48,16 @@ class Reply(NamedTuple):
 
     @property
     def text(self) -> str:
-        return join_words(self.words)
+        """With any start that was typed."""
+        prompt = self.encoded.prompt
+        return "".join([prompt.begun, prompt.ending, *self.pieces()])
 
     def pieces(self) -> list[str]:
-        """Each word as it is shown, so that they join to `text`."""
-        return list(Text(self.words).shown())
+        """Each of its own words as it is shown."""
+        prompt = self.encoded.prompt
+        has_space = (prompt.begun + prompt.ending)[-1:] in ("", " ")
+        before = GLUE if has_space else prompt.begun_words[-1]
+        return list(Text([before, *self.words]).pieces[1:])
 
     def spelled(self) -> list[tuple[int, list[int]]]:
         """Each word's id with the tokenizer's ids for it. An unknown word is spelled in bytes."""
@@ -60,8 +65,9 @@ class Reply(NamedTuple):
         spellings = [[known[word]] if word in known else spell(word) for word in self.words]
         spellings += [[END_ID]] * self.has_ended
         # Decoding strips a reply's leading space, unless something invisible comes before it.
-        if spellings and self.encoded.prompt.begun[-1:].strip():
-            spellings[0][:0] = spell(GLUE + " ")
+        prompt = self.encoded.prompt
+        if spellings and prompt.begun[-1:].strip():
+            spellings[0][:0] = spell(f"{GLUE} {prompt.ending}")
         return list(zip([*self.ids, END_ID], spellings, strict=False))
 
 

@@ -21,8 +21,11 @@ from ..inputs.batching import Passages
 from ..retrieval import CaseBank
 from ..suggestions import first_replies
 from ..text.shapes import Shape, shape_of
+from ..utils.lru import LRUCache
 from .layers.generator import Generator
 from .saving.pretrained import PreTrainedModelWithBank
+
+_CONVERSATIONS_KEPT = 64  # that agents are typing in
 
 
 @dataclass
@@ -47,6 +50,7 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
         self._no_split_modules = [type(self).__name__]  # its layers share tensors and indices
+        self.completers = LRUCache(_CONVERSATIONS_KEPT)
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
@@ -118,6 +122,15 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         if not (has_choice and is_plain):
             return self.decode_chats(chats, **options)
         return first_replies(self, chats, options.get("dialog_act"))
+
+    def train(self, mode: bool = True) -> Self:
+        if mode or self.training:  # the weights are about to change, or have changed
+            self.forget()
+        return super().train(mode)
+
+    def forget(self) -> None:
+        """Drop what was worked out with the weights as they were."""
+        self.completers.clear()
 
     def current_bank(self) -> CaseBank:
         bank = super().current_bank()

@@ -22,6 +22,7 @@ logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG 
 _ANY = "*"  # a term that every case has, since bm25s cannot index an empty document
 # A word in more cases than this names no topic, and would only slow the search.
 _TOPIC_SHARE, _TOPIC_COUNT = 0.2, 100
+_LARGE, _SMALL_SHARE, _LENGTHS_SAMPLED = 2000, 0.5, 400
 _SCORES_AT_ONCE = 2**18  # few enough to stay in the processor's cache
 
 
@@ -49,6 +50,23 @@ class BM25Retriever(Retriever):
                 documents[field].append([0, *map(numbers[field].__getitem__, terms)])
         _drop_common_terms(documents["topic"])
         return cls({field: _index(documents.pop(field), dict(numbers[field])) for field in numbers})
+
+    def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
+        """A small edit of a large index reads only the added cases' text."""
+        before = self._weights.shape[1]
+        changes = before - 2 * len(kept) + len(contexts)
+        if len(kept) < _LARGE or changes > _SMALL_SHARE * len(kept):
+            return self.build(contexts)
+        added = list(map(fields_of, contexts[len(kept) :]))
+        sample = list(map(fields_of, contexts[: len(kept) : len(kept) // _LENGTHS_SAMPLED]))
+        return type(self)(
+            {
+                field: _edited(
+                    index, kept, *([its[field] for its in some] for some in (added, sample))
+                )
+                for field, index in self.indexes.items()
+            }
+        )
 
     def among(self, cases: Sequence[int]) -> Self:
         """An index that searches only these cases, numbered afresh. It is not for saving."""
@@ -119,3 +137,53 @@ def _index(documents: list[list[int]], numbers: dict[str, int]) -> bm25s.BM25:
     index = bm25s.BM25(csc_backend="scipy")
     index.index((documents or [[0]], numbers), create_empty_token=False, show_progress=False)
     return index
+
+
+def _edited(
+    index: bm25s.BM25, kept: Sequence[int], added: list[list[str]], sample: list[list[str]]
+) -> bm25s.BM25:
+    """As if built anew, except that the mean length of a document is estimated from a `sample`."""
+    saved, numbers = index.scores, dict(index.vocab_dict)
+    counts = np.diff(saved["indptr"])
+    frequencies = saved["data"] / _idf(counts, saved["num_docs"]).repeat(counts)
+    old = sparse.csr_array(
+        (frequencies, saved["indices"], saved["indptr"]), (len(counts), saved["num_docs"])
+    )
+    if len(kept) < old.shape[1]:
+        old = old[:, kept]
+
+    def numbered(terms: list[str]) -> list[int]:
+        """A known term that no document has was dropped for being too common."""
+        found = (numbers.setdefault(term, len(numbers)) for term in (_ANY, *terms))
+        return [term for term in found if term >= len(counts) or counts[term]]
+
+    mean = np.mean(
+        [1 + sum(counts[numbers.get(term, 0)] > 0 for term in terms) for terms in sample]
+    )
+    documents = list(map(numbered, added))
+    lengths = np.array(list(map(len, documents)), int)
+    places = list(chain(*documents)), np.arange(len(added)).repeat(lengths)
+    new = sparse.csr_array((np.ones(lengths.sum(), np.float32), places), (len(numbers), len(added)))
+    new.data /= new.data + index.k1 * (1 - index.b + index.b * lengths[new.indices] / mean)
+    old.resize(len(numbers), old.shape[1])
+    table = sparse.hstack([old, new], "csr")
+
+    # A removed case's words must leave the disk with it.
+    is_kept = np.diff(table.indptr) > 0
+    is_kept[: len(counts)] |= counts == 0
+    table, renumbered = table if is_kept.all() else table[is_kept], (is_kept.cumsum() - 1).tolist()
+    now, edited = np.diff(table.indptr), copy(index)
+    edited.vocab_dict = {term: renumbered[n] for term, n in numbers.items() if is_kept[n]}
+    data = table.data * _idf(now, table.shape[1]).repeat(now)
+    edited.scores = {
+        "data": data,
+        "indices": table.indices,
+        "indptr": table.indptr,
+        "num_docs": table.shape[1],
+    }
+    return edited
+
+
+def _idf(counts: np.ndarray, documents: int) -> np.ndarray:
+    """Lucene's, which bm25s uses."""
+    return np.log1p((documents - counts + 0.5) / (counts + 0.5)).astype(np.float32)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp
 
 from ..dialogue import Example
 from ..text import Blank
@@ -30,7 +30,7 @@ WEIGHTS = {
     "reply": 2.5,  # its reply's meaning, against that of the reply expected here
     "expected": 0.5,  # the reply expected there, against the one expected here
 }
-_POOL = 160  # cases that are kept
+_POOL, _TYPICAL = 160, 40  # cases that are kept
 _FLATTENING = 0.7  # or one case could outvote the rest, with whatever is particular to it
 _SHORT_TURN = 200  # characters. In a longer one, a detail or two make little difference
 _SEARCHED, _RANK_OFFSET = 100, 10
@@ -46,7 +46,9 @@ class Neighbours(NamedTuple):
     """The cases nearest to one conversation, best first."""
 
     cases: list[Example]
+    numbers: np.ndarray  # [K] in the bank
     weights: np.ndarray  # [K] that add up to 1
+    log_weights: np.ndarray  # [N] of all the bank's cases, on that scale
     familiarity: float  # of the latest turn: 1 or more if some case asks the same
     added_share: float  # of the weights, on cases that came after the first training
     is_update: bool  # whether those won by their match alone
@@ -128,7 +130,7 @@ def neighbours_of(
 ) -> Neighbours:
     """`state` [H] is the decoder's before its reply, if the bank has its cases' states."""
     if not len(bank):
-        return Neighbours([], np.zeros(0), 0.0, 0.0, False)
+        return Neighbours([], np.zeros(0, int), np.zeros(0), np.zeros(0), 0.0, 0.0, False)
     features = features_of(bank, context, state, excluded, rerank)
     scores = scores_of(features, bank.config.ranking or {}, excluded)
     match = features["question"] / _SAME_WORDING
@@ -140,11 +142,30 @@ def neighbours_of(
     updates = _updates(bank, match)
     scores[updates] += _UPDATE_BONUS
     best = best_of(scores, _POOL)
-    weights = softmax(_FLATTENING * scores[best].astype(float)) if len(best) else np.zeros(0)
+    scores *= _FLATTENING
+    scores -= logsumexp(scores[best]) if len(best) else 0
+    weights = np.exp(scores[best].astype(float))
     added = float(weights @ (bank.editions[best] > 0))
     return Neighbours(
-        [bank.cases[n] for n in best], weights, float(match.max()), added, len(updates) > 0
+        [bank.cases[n] for n in best],
+        best,
+        weights,
+        scores,
+        float(match.max()),
+        added,
+        len(updates) > 0,
     )
+
+
+def typical_cases(bank: CaseBank, near: Neighbours) -> list[Example]:
+    """From anywhere in the bank, those whose replies are most like the neighbours' as a whole."""
+    if near.is_update or not near.cases:
+        return []
+    scores = bank.views.replies.expected_overlaps(near.numbers, near.weights)
+    return [
+        bank.cases[n]
+        for n in best_of(np.where(np.isfinite(near.log_weights), scores, -np.inf), _TYPICAL)
+    ]
 
 
 def _new_topic(features: Mapping[str, np.ndarray], is_added: np.ndarray) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -12,9 +12,10 @@ from safetensors.numpy import load_file, save_file
 from ..dialogue import Example
 from .encoder import SentenceEncoder
 from .meaning import Meaning, unit
+from .suffixes import Suffixes
 from .wording import Wording
 
-_WORDINGS = ("questions", "replies")
+_TEXTS: dict[str, Any] = {"questions": Wording, "replies": Wording, "suffixes": Suffixes}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +29,14 @@ class Views:
 
     questions: Wording
     replies: Wording
+    suffixes: Suffixes  # of the replies
     meaning: Meaning | None = None
     states: np.ndarray | None = None
 
     @classmethod
     def of(cls, cases: Sequence[Example]) -> Self:
         questions, replies = _texts(cases)
-        return cls(Wording.of(questions), Wording.of(replies))
+        return cls(Wording.of(questions), Wording.of(replies), Suffixes.of(replies))
 
     def edited(
         self, kept: Sequence[int], added: Sequence[Example], encoder: SentenceEncoder | None
@@ -44,6 +46,7 @@ class Views:
         return type(self)(
             self.questions.edited(kept, questions),
             self.replies.edited(kept, replies),
+            self.suffixes.edited(kept, replies),
             self.meaning.edited(kept, added, encoder) if self.meaning and encoder else None,
             None if states is None else states[[case for case in kept if case < len(states)]],
         )
@@ -61,7 +64,7 @@ class Views:
         return mean, spread, unit((states - mean) / spread)
 
     def save(self, file: Path) -> None:
-        parts = {name: vars(getattr(self, name)) for name in _WORDINGS}
+        parts = {name: vars(getattr(self, name)) for name in _TEXTS}
         arrays = {f"{name}.{k}": parts[name][k] for name in parts for k in ("words", "lengths")}
         if self.meaning:
             arrays |= {f"meaning.{name}": rows for name, rows in self.meaning._asdict().items()}
@@ -72,11 +75,17 @@ class Views:
     @classmethod
     def load(cls, file: Path) -> Self:
         arrays = load_file(file)
-        questions, replies = (
-            Wording(arrays[f"{n}.words"], arrays[f"{n}.lengths"]) for n in _WORDINGS
+        questions, replies, suffixes = (
+            kind(arrays[f"{n}.words"], arrays[f"{n}.lengths"]) for n, kind in _TEXTS.items()
         )
         meaning = [arrays[key] for name in Meaning._fields if (key := f"meaning.{name}") in arrays]
-        return cls(questions, replies, Meaning(*meaning) if meaning else None, arrays.get("states"))
+        return cls(
+            questions,
+            replies,
+            suffixes,
+            Meaning(*meaning) if meaning else None,
+            arrays.get("states"),
+        )
 
 
 def _texts(cases: Sequence[Example]) -> tuple[list[str], list[str]]:

@@ -1,3 +1,4 @@
+from .completions import Completion, complete
 from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, first_replies, suggest
 from .origins import SOURCES, Word
 from .sources import Case, Place
@@ -6,10 +7,12 @@ __all__ = [
     "MAX_SUGGESTIONS",
     "SOURCES",
     "Case",
+    "Completion",
     "Place",
     "Suggestion",
     "Suggestions",
     "Word",
+    "complete",
     "first_replies",
     "suggest",
 ]

@@ -12,7 +12,7 @@ from ..dialogue import Example
 from ..generation.cases import distinct_cases
 from ..inputs import Reply
 from ..retrieval import CaseBank
-from ..retrieval.ranking import Neighbours
+from ..retrieval.ranking import Neighbours, typical_cases
 from ..text import Blank, Span, Text
 from ..text.similarity import overlaps
 from .doubts import Doubts
@@ -49,6 +49,7 @@ class Pool:
         cases: The different replies of the nearest cases, with `case_weights` that add up to 1.
         samples: Replies that were sampled from the model.
         has_default: Whether the first candidate has to be the first suggestion.
+        is_update: Whether newly added cases won by their match alone.
     """
 
     candidates: list[Candidate]
@@ -56,7 +57,7 @@ class Pool:
     case_weights: np.ndarray
     samples: list[str]
     has_default: bool
-    neighbours: Neighbours | None
+    is_update: bool
     doubts: Doubts
 
     @cached_property
@@ -84,13 +85,23 @@ def gather(
     Args:
         sample: Whether to sample drafts where there are past replies, besides the likeliest one.
     """
-    cases, weights = distinct_cases(neighbours, len(neighbours.cases)) if neighbours else ([], [])
+    typed = sampler.prompt.prompt.begun
+    cases, weights = distinct_cases(neighbours, None, begun=typed) if neighbours else ([], [])
     replies = [case.reply.content for case in cases]
-    past = [
-        Candidate(text, case=case)
-        for text, case in zip(replies, cases, strict=True)
-        if _is_whole(text)
-    ]
+    sources = (
+        {case.reply.content: case for case in (*typical_cases(bank, neighbours), *cases)}
+        if neighbours
+        else {}
+    )
+    past = (
+        [
+            Candidate(text, case=case)
+            for text, case in sources.items()
+            if _is_whole(text) and text.startswith(typed)
+        ]
+        if cases
+        else []
+    )
     has_default = not (past and sampler.is_plain)
     if has_default:
         wanted, references = _WITHOUT_CASES
@@ -113,9 +124,15 @@ def gather(
         bank.usage, [turn.content[-_CHARACTERS:] for turn in sampler.prompt.prompt.turns[-_TURNS:]]
     )
     pool = Pool(
-        [*written, *past], replies, np.array(weights), texts, has_default, neighbours, doubts
+        [*written, *past],
+        replies,
+        np.array(weights),
+        texts,
+        has_default,
+        bool(neighbours and neighbours.is_update),
+        doubts,
     )
-    return _credited(_filled(pool, Filler(sampler, bank.policy))) if past else pool
+    return _credited(_filled(pool, Filler(sampler, bank.policy)) if past and not typed else pool)
 
 
 def _is_whole(text: str) -> bool:

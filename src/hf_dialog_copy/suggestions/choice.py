@@ -26,6 +26,7 @@ class Choice:
         margin: How much more agreement a draft needs to come before what a person wrote.
         slope, by_familiarity, intercept: Confidence as a line in agreement and familiarity.
         least_trust, least_familiarity: What a reliable suggestion needs.
+        least_chance: What a completion needs to be offered.
     """
 
     sample_share: float = 0.4
@@ -35,10 +36,12 @@ class Choice:
     intercept: float = 0.0
     least_trust: float = 0.12
     least_familiarity: float = 0.5
+    least_chance: float = 0.3
 
     def weights(self, pool: Pool) -> np.ndarray:
-        is_update = pool.neighbours and pool.neighbours.is_update
-        share = min(self.sample_share, _SAMPLE_SHARE_IN_UPDATE) if is_update else self.sample_share
+        share = (
+            min(self.sample_share, _SAMPLE_SHARE_IN_UPDATE) if pool.is_update else self.sample_share
+        )
         return pool.reference_weights(share)
 
     def agreements(self, pool: Pool) -> np.ndarray:

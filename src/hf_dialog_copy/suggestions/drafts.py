@@ -10,6 +10,7 @@ from ..dialogue.acts import Acts, act_numbers
 from ..generation import DialogGenerationMixin
 from ..generation.cases import find_neighbours
 from ..inputs import Chat, Prompt, read_chat
+from ..inputs.chats import read_typed, split_begun
 from ..inputs.truncation import is_truncated
 from ..retrieval import CaseBank
 from ..retrieval.approved import Match
@@ -57,11 +58,13 @@ class Drafting:
         dialog_act: str | None = None,
         excluded: Excluded = (),
         rerank: bool = True,
+        typed: str = "",
     ) -> None:
+        chat, self.typed = (chat, read_typed(typed)) if typed else split_begun(chat, model.config)
         self.model, self.chat, self.bank = model, chat, model.current_bank()
         self.turns, self.choice = read_chat(chat, model.config), Choice(**model.config.choice or {})
         [self.prompt] = model.encode_prompts(
-            [Prompt(self.turns)], None, dialog_act, (), [excluded], rerank
+            [Prompt(self.turns, self.typed)], None, dialog_act, (), [excluded], rerank
         )
         self.neighbours = self.prompt.neighbours
         if model.config.attends_to_cases:  # its reranker has been at work once already
@@ -81,7 +84,11 @@ class Drafting:
 
     def suggestions(self, pool: Pool, count: int) -> Suggestions:
         config, origins = self.model.config, Origins(self.chat, self.sampler, self.bank.policy)
-        matches = _matches(self.bank, self.turns, count)
+        matches = [
+            m
+            for m in _matches(self.bank, self.turns, count)
+            if m.answer.text.startswith(self.typed)
+        ]
         asked = [match for match in matches if match.similarity >= match.threshold][
             : max(1, count - 1)
         ]
@@ -133,7 +140,11 @@ def _approved(match: Match, origins: Origins) -> Suggestion:
 
 @torch.inference_mode()
 def suggest(
-    model: DialogGenerationMixin, chat: Chat, count: int = 3, dialog_act: str | None = None
+    model: DialogGenerationMixin,
+    chat: Chat,
+    count: int = 3,
+    dialog_act: str | None = None,
+    typed: str = "",
 ) -> Suggestions:
     """Offer several replies that differ. The same chat always gets the same ones.
 
@@ -141,6 +152,7 @@ def suggest(
         chat: Messages, each with a `role` and a `content`.
         count: From 1 to 10. Fewer come back if the model finds no more that differ.
         dialog_act: The act that they should perform, for a model that follows acts.
+        typed: What they should all begin with. A last message from `assistant` means the same.
 
     Example:
         >>> from transformers import AutoModel
@@ -152,7 +164,7 @@ def suggest(
     if not 1 <= count <= MAX_SUGGESTIONS:
         raise InputError(f"Ask for 1 to {MAX_SUGGESTIONS} suggestions, not {count}.")
     with generation_precision(model.device):
-        drafting = Drafting(model, chat, dialog_act)
+        drafting = Drafting(model, chat, dialog_act, typed=typed)
         return drafting.suggestions(drafting.pool(count), count)
 
 

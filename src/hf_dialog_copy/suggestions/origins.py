@@ -16,6 +16,7 @@ from .sampling import Sampler
 from .sources import Case, Place, case_shown, places_in_case, places_in_chat
 
 SOURCES = ("generated", "conversation", "case")
+TYPED = "typed"  # the source of a draft's start that the agent typed
 _NEAREST_SHOWN = 3
 
 
@@ -43,7 +44,9 @@ class Origins:
         if candidate.case:
             return self._of_past(candidate.case, candidate.fillings)
         assert candidate.draft
-        return self._of_draft(candidate.draft)
+        begun, ending = self.prompt.prompt.begun, self.prompt.prompt.ending
+        start = [_wholly(begun, TYPED), _wholly(ending, "generated")]
+        return [word for word in start if word.text] + self._of_draft(candidate.draft)
 
     def of_answer(self, answer: Answer) -> list[Word]:
         questions = [{"role": USER, "content": question} for question in answer.questions[:1]]

@@ -17,10 +17,10 @@ def plain_text(text: str) -> str:
     >>> plain_text(" Zoe\\u0301\\r\\n") == "Zoé"
     True
     """
-    return _normalised(text).strip()
+    return normalised(text).strip()
 
 
-def _normalised(text: str) -> str:
+def normalised(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     if text.isascii():
         return text
@@ -34,13 +34,13 @@ def typed_offsets(text: str) -> Sequence[int]:
     >>> list(typed_offsets(" e\\u0301\\r\\nb"))
     [1, 3, 5, 6]
     """
-    plain, offsets = _normalised(text), range(len(text) + 1)
+    plain, offsets = normalised(text), range(len(text) + 1)
     start = len(plain) - len(plain.lstrip())
     if plain == text:
         return offsets[start:]
     # A character with its accents is normalised as one, and so is a CR LF.
     clusters = regex.finditer(r"\X", text)
-    moved = [c.start() + n for c in clusters for n in range(len(_normalised(c[0])))]
+    moved = [c.start() + n for c in clusters for n in range(len(normalised(c[0])))]
     return [*moved, *[len(text)] * (1 + max(0, len(plain) - len(moved)))][start:]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .blanks import Blank
-from .words import bare_words
+from .words import bare_words, split_words
 
 _CHARACTERS = 6000  # of a text that are compared
 _LONGEST_NGRAM = 3
@@ -28,6 +28,19 @@ def word_hashes(text: str) -> list[int]:
     True
     """
     return list(map(_hash, bare_words(text[:_CHARACTERS])))
+
+
+START_HASH, END_HASH = 1 << 31, 3 << 30
+
+
+@lru_cache(maxsize=131_072)
+def exact_hash(word: str) -> int:
+    return zlib.crc32(word.encode())
+
+
+def exact_hashes(text: str) -> list[int]:
+    """A number for each word as a model writes it, between those of a start and an end."""
+    return [START_HASH, *map(exact_hash, split_words(text[:_CHARACTERS])), END_HASH]
 
 
 _BLANK_HASHES = set(map(_hash, _BLANKS))

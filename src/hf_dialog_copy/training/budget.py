@@ -1,6 +1,7 @@
 """Runs training against a budget of steps and minutes, and shows how far it has come."""
 
 import time
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from ..utils.progress import logger, progress_bar
 
 _WARM_UP = 0.03
 _MILESTONES = 8
+_LEAST_INTERVAL, _LEAST_GAIN = 50, 0.03  # steps, and a share of the validation loss
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _NOT_LOSSES = ("epoch", "examples", "grad_norm", "learning_rate", "time", "per_second")
 
@@ -22,9 +24,21 @@ def warmup_and_decay(progress: float, after_this_step: float) -> float:
 
 
 class Budget(TrainerCallback):
-    """Progress runs from 0 to 1, by whichever limit is nearer. All schedules follow it."""
+    """Progress runs from 0 to 1, by whichever limit is nearer. All schedules follow it.
 
-    def __init__(self, max_steps: int, max_minutes: float | None, steps_per_epoch: int) -> None:
+    Args:
+        stops_early: Validate after each epoch. Once one gains little, the next is the last, and
+            progress speeds up so that the learning rate still falls to zero.
+    """
+
+    def __init__(
+        self,
+        max_steps: int,
+        max_minutes: float | None,
+        steps_per_epoch: int,
+        stops_early: bool = False,
+    ) -> None:
+        self.interval = max(_LEAST_INTERVAL, steps_per_epoch) if stops_early else None
         self.max_steps, self.steps_per_epoch = max_steps, steps_per_epoch
         self.max_seconds = 60 * max_minutes if max_minutes else float("inf")
         self.seconds = 0.0  # spent in the training loop, over all resumed runs
@@ -59,13 +73,15 @@ class Budget(TrainerCallback):
         self.seconds = clock[0]
         before = self.progress
         by_time = sum(clock) / self.max_seconds  # leaves room for the last validation
-        self.progress = min(1.0, max(before, state.global_step / self.max_steps, by_time))
+        self.progress = min(1.0, max(before, self._by_steps(state), by_time))
         self._bar.update(self.progress - before)
 
         control.should_training_stop = self.progress == 1
         # A model seldom gets worse before examples repeat, so until then validation is rare.
         milestones = _MILESTONES if state.global_step > 2 * self.steps_per_epoch else 2
         is_milestone = int(self.progress * milestones) > int(before * milestones)
+        if self.interval:
+            is_milestone = state.global_step % self.interval == 0
         control.should_log |= is_milestone
         # After the last step, `Trainer` validates and saves by itself.
         is_midway = args.do_eval and not control.should_training_stop
@@ -74,6 +90,18 @@ class Budget(TrainerCallback):
         control.should_save = is_midway and (is_milestone or overdue)
         if control.should_save:
             self._last_saved = self.seconds
+
+    def _by_steps(self, state: TrainerState) -> float:
+        """It goes by the log alone, which a resumed run reads back."""
+        step, losses = state.global_step, [log for log in state.log_history if "eval_loss" in log]
+        for earlier, later in pairwise(losses):
+            if self.interval and later["eval_loss"] > (1 - _LEAST_GAIN) * earlier["eval_loss"]:
+                then = later["step"] / self.max_steps
+                return max(
+                    step / self.max_steps,
+                    1 - (1 - then) * (1 - (step - later["step"]) / self.interval),
+                )
+        return step / self.max_steps
 
     def on_log(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         logs = kwargs["logs"]

@@ -2,6 +2,7 @@
 
 from huggingface_hub import EvalResult, ModelCardData
 
+from ..dialogue import Example
 from ..dialogue.sampling import some_examples
 from ..evaluation import drafts_of, report
 from ..evaluation.scoring import Scores
@@ -28,18 +29,27 @@ _PRIVACY = {
 }
 
 
-def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) -> dict[str, bytes]:
-    text = _card(data, settings, trainer, _validation_scores(trainer.model, data))
+def card_files(
+    data: Prepared,
+    settings: TrainSettings,
+    trainer: DialogTrainer,
+    drafted: list[tuple[Example, str]],
+) -> dict[str, bytes]:
+    """`drafted` are validation examples whose first suggestions are known already."""
+    text = _card(data, settings, trainer, _validation_scores(trainer.model, data, drafted))
     return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
 
 
-def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
+def _validation_scores(
+    model: DialogModel, data: Prepared, drafted: list[tuple[Example, str]]
+) -> Scores:
     """Without any reranker, which can take seconds for each reply."""
-    examples = some_examples(
-        (item.example for item in data.validation),
-        min(_REPLIES_SCORED, model.config.training_steps + 20),
-    )
-    return report(model.eval(), drafts_of(model, examples, rerank=False))
+    if drafted and model.config.num_cases:
+        examples, replies = zip(*drafted, strict=True)
+        return report(model, drafts_of(model, examples, rerank=False, known=replies))
+    count = min(_REPLIES_SCORED, model.config.training_steps + 20)
+    some = some_examples((item.example for item in data.validation), count)
+    return report(model, drafts_of(model, some, rerank=False))
 
 
 def _card(data: Prepared, settings: TrainSettings, trainer: DialogTrainer, scores: Scores) -> str:

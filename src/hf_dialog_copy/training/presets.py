@@ -13,6 +13,7 @@ class Preset:
     weight_decay: float = 0.0
     max_grad_norm: float = 1.0
     epochs_before_dropout: int = 0  # until examples repeat, dropout only slows learning
+    stops_early: bool = False
     muon: bool = False
     word2vec: bool = False
     reranker: bool = False
@@ -21,7 +22,12 @@ class Preset:
     def aligned(self) -> "Preset":
         """For drafting real replies, with aligned copy. Cases then hold what more epochs would."""
         sizes = {"num_cases": 32, "case_turns": 2, "max_reply_words": 256, "max_turn_words": 256}
-        return replace(self, max_epochs=5, config=self.config | sizes | {"aligned_copy": True})
+        return replace(
+            self,
+            max_epochs=8,
+            stops_early=True,
+            config=self.config | sizes | {"aligned_copy": True},
+        )
 
     def continuing(self) -> "Preset":
         """For going on from a trained model, where one epoch already repeats the new examples."""
@@ -29,6 +35,7 @@ class Preset:
             self,
             learning_rate=0.1 * self.learning_rate,
             max_epochs=1,
+            stops_early=False,
             reranker=False,
         )
 

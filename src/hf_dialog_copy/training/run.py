@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from ..dataset_scripts import ReadOptions, Source
+from ..dialogue import Example
 from ..dialogue.answers import superseded
 from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
@@ -124,28 +125,32 @@ def _train(
         limits = settings.max_minutes, settings.max_steps
         prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
-        _finish(model, prepared, checkpoints.output, is_new=base is None)
+        drafted = _finish(model, prepared, checkpoints.output, is_new=base is None)
         from .model_card import card_files  # its libraries take seconds to import
 
-        model.card_files = card_files(prepared, settings, trainer)
+        model.card_files = card_files(prepared, settings, trainer, drafted)
         model.save_pretrained(checkpoints.output)
         model.watch(checkpoints.output)
         checkpoints.remove()
     return model
 
 
-def _finish(model: DialogModel, prepared: Prepared, output: Path, is_new: bool) -> None:
-    """All that needs the final weights."""
+def _finish(
+    model: DialogModel, prepared: Prepared, output: Path, is_new: bool
+) -> list[tuple[Example, str]]:
+    """All that needs the final weights. Returns any replies that it drafted on the way."""
     from .fitting import fit_on_validation  # its libraries take seconds to import
 
     bank = model.eval().case_bank
     if model.config.num_cases:
         add_states(model, bank, anew=True)
     # With `--from`, the validation data holds only the new conversations: too few to fit on.
-    if is_new:
-        fit_on_validation(model, [item.example for item in prepared.validation])
+    drafted = (
+        fit_on_validation(model, [item.example for item in prepared.validation]) if is_new else []
+    )
     with suppress(OSError, ValueError):  # no model is being replaced
         # Approved answers are in no transcript, so retraining must not lose them.
         earlier = read_approved(output / BANK_FOLDER, read_manifest(output / BANK_FOLDER))
         if earlier:
             bank.approve(superseded(bank.approved.answers, earlier))
+    return drafted

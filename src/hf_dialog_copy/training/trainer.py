@@ -41,7 +41,8 @@ class DialogTrainer(Trainer):
         steps_per_epoch = ceil(batches / args.world_size)
         args.per_device_train_batch_size = ceil(len(examples) / batches)
         args.max_steps = settings.max_steps or max(_MIN_STEPS, recipe.max_epochs * steps_per_epoch)
-        self.budget = Budget(args.max_steps, settings.max_minutes, steps_per_epoch)
+        stops_early = recipe.stops_early and not settings.max_steps
+        self.budget = Budget(args.max_steps, settings.max_minutes, steps_per_epoch, stops_early)
         self.checkpoints = checkpoints
         self.recent_terms: list[dict[str, torch.Tensor]] = []  # of the steps since the last log
         dropout = DropoutCallback(model, recipe.epochs_before_dropout * steps_per_epoch)

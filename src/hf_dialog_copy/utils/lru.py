@@ -26,6 +26,9 @@ class LRUCache(Generic[Key, Value]):
     def __len__(self) -> int:
         return len(self._values)
 
+    def get(self, key: Key) -> Value | None:
+        return self._values.get(key)
+
     def get_all(
         self, keys: Sequence[Key], compute: Callable[[list[Key]], Sequence[Value]]
     ) -> list[Value]:

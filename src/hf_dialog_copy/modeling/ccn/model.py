@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
 from torch import Generator, Tensor
@@ -16,7 +16,7 @@ from ...inputs.encoding import CaseTurns
 from ...retrieval.ranking import Neighbours
 from ...text.tokenizer import SAYS_ID
 from ...utils.lru import LRUCache
-from ..copy.aligned import AlignedCopy, CaseMemory
+from ..copy.aligned import AlignedCopy, Alignment, CaseMemory, SuffixCopy
 from ..layers.masking import safe_log
 from ..layers.ragged import length_groups
 from ..seq2seq import Seq2SeqModel, Seq2SeqState
@@ -45,17 +45,6 @@ class AlignedState(DecoderState):
         return type(self)(self.network.keep(rows, earlier.network), self.cases, suffixes)
 
 
-class Alignment(NamedTuple):
-    """The arguments of `AlignedCopy`."""
-
-    cosines: Tensor
-    suffixes: Tensor
-    log_weights: Tensor
-    boost: Tensor
-    ids: Tensor
-    own: Tensor
-
-
 class CCNModel(Seq2SeqModel):
     """Drafts a reply by generating, copying from the conversation and copying from past cases.
 
@@ -71,14 +60,13 @@ class CCNModel(Seq2SeqModel):
         if config.attends_to_cases:
             self.case_encoder = HierarchicalEncoder(config, config.case_turns + 1, config.num_cases)
         if config.aligns_cases:
-            self.aligned_copy = AlignedCopy(config.hidden_size)
+            self.aligned_copy, self.suffix_copy = AlignedCopy(config.hidden_size), SuffixCopy()
         self._case_states: LRUCache[CaseTurns, Tensor] = LRUCache(_KEYS_KEPT, len)
         self.add_decoder()
 
-    def train(self, mode: bool = True) -> Self:
-        if mode or self.training:  # the weights are about to change, or have changed
-            self._case_states.clear()
-        return super().train(mode)
+    def forget(self) -> None:
+        super().forget()
+        self._case_states.clear()
 
     def initial_state(  # type: ignore[override]
         self, prompts: Sequence[EncodedPrompt], generator: Generator | None
@@ -132,7 +120,7 @@ class CCNModel(Seq2SeqModel):
                 }
         return [read[row] for row in range(len(cases))]
 
-    def align(self, ids: Tensor, state: AlignedState) -> tuple[Alignment, AlignedState]:
+    def align(self, ids: Tensor, state: Any) -> tuple[Alignment, AlignedState]:
         """What the network expects after each of `ids` [B, S], and how each case's word fits."""
         features, mixture, network = self.heads(ids, state.network)
         generated = self.generator.log_probs(features, self.embedding.weight)
@@ -141,7 +129,9 @@ class CCNModel(Seq2SeqModel):
         cases = state.cases
         cosines = cases.cosines(self.aligned_copy.as_keys(states))
         suffixes = cases.suffixes(ids, state.suffixes)
-        alignment = Alignment(cosines, suffixes, cases.log_weights, cases.boost, cases.ids, own)
+        alignment = Alignment(
+            cosines, suffixes, cases.log_weights, cases.boost, cases.ids[:, None], own
+        )
         return alignment, AlignedState(network, cases, suffixes[:, -1])
 
     def step(self, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
@@ -155,6 +145,14 @@ class CCNModel(Seq2SeqModel):
             return super().greedy_step(ids, state)
         alignment, state = self.align(ids, state)
         return self.aligned_copy(*alignment).mixed_with(alignment.own).max(-1).indices, state
+
+    def with_suffixes(
+        self, probs: Tensor, ids: Tensor, suffixes: Tensor, log_weights: Tensor
+    ) -> Tensor:
+        """`probs` [B, S, V], mixed with the words `ids` [B, S, N] that follow in the whole bank."""
+        return self.suffix_copy(*Alignment.by_suffix(ids, suffixes, log_weights, probs)).mixed_with(
+            probs
+        )
 
     def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
         if not isinstance(state, AlignedState):

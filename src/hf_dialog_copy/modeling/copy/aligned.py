@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from ...generation.suffixes import MAX_SUFFIX
 from ...text.tokenizer import END_ID, PAD_ID, SAYS_ID
 from ..layers.masking import LOG_ZERO
 
-MAX_SUFFIX = 16
-_TEMPERATURE = 0.1
+_TEMPERATURE, _ABSENT = 0.1, -200.0
 _FOLLOWING = 3  # a draft follows a case if this many words match, or all from the start
 
 
@@ -71,32 +71,41 @@ class Copied(NamedTuple):
         return torch.lerp(own, self.probs, self.beta)
 
 
-class AlignedCopy(nn.Module):
+class Alignment(NamedTuple):
+    """How N words that may be copied fit each of S steps. A dimension of 1 serves for all."""
+
+    cosines: Tensor  # [B, S, N]
+    suffixes: Tensor  # [B, S, N]
+    log_weights: Tensor  # [B, S, N]
+    boost: Tensor  # [B, 1, 1]
+    ids: Tensor  # [B, S, N]
+    own: Tensor  # [B, S, V] the probabilities without them
+
+    @classmethod
+    def by_suffix(cls, ids: Tensor, suffixes: Tensor, log_weights: Tensor, own: Tensor) -> Self:
+        """For words from anywhere in the bank, which have no keys."""
+        return cls(own.new_ones(1), suffixes, log_weights, own.new_zeros(1), ids, own)
+
+
+class CaseCopy(nn.Module):
     """Its few weights are buffers, because they are fitted after the network and not with it.
 
     The network knows its training replies by heart. A gate trained on those would ignore cases.
+    The fit keeps to the starting values where there is little validation data.
     """
 
-    centre: Tensor
-    spread: Tensor
     by_suffix: Tensor
     scales: Tensor
     gate: Tensor
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, by_weight: float, gate: list[float]) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(size))
-        self.register_buffer("spread", torch.ones(size))
-        # The starting values, which the fit keeps to where there is little validation data.
         self.register_buffer("by_suffix", 0.45 * torch.arange(1.0 + MAX_SUFFIX))
-        self.register_buffer("scales", torch.tensor([1.0, 1.0]))  # a case's weight, the cosine
-        self.register_buffer("gate", torch.tensor([0.25, 0.4, 0.3, -1.2, -0.5, 0.15, 0.0]))
+        self.register_buffer("scales", torch.tensor([by_weight, 1.0]))  # and by the cosine
+        self.register_buffer("gate", torch.tensor(gate))
 
     def fitted(self) -> Sequence[Tensor]:
         return self.by_suffix, self.scales, self.gate
-
-    def as_keys(self, states: Tensor) -> Tensor:
-        return normalize((states.float() - self.centre) / self.spread, dim=-1)
 
     def forward(
         self,
@@ -107,16 +116,15 @@ class AlignedCopy(nn.Module):
         ids: Tensor,
         own: Tensor,
     ) -> Copied:
-        """Attend to the words `ids` [B, N], and weigh them against the network's `own` [B, S, V].
-
-        `cosines` and `suffixes` are [B, S, N], and `log_weights` [B, 1, N].
-        """
+        """Attend to the words of an `Alignment`, and weigh them against its `own` probabilities."""
         (by_weight, by_cosine), gate = self.scales.float(), self.gate.float()
-        by_suffix = self.by_suffix.index_select(0, suffixes.flatten()).view_as(cosines)
+        by_suffix = self.by_suffix.index_select(0, suffixes.flatten()).view_as(suffixes)
+        is_absent = log_weights <= LOG_ZERO
         scores = by_suffix + by_cosine / _TEMPERATURE * (cosines - 1) + by_weight * log_weights
+        scores = scores.masked_fill(is_absent, _ABSENT)
         total = scores.logsumexp(-1, keepdim=True)
         attention = (scores - total).exp()
-        probs = torch.zeros_like(own).scatter_add_(2, ids[:, None].expand_as(scores), attention)
+        probs = torch.zeros_like(own).scatter_add_(2, ids.expand_as(scores), attention)
 
         agreement = (probs * own).sum(-1)
         evidence = [
@@ -129,4 +137,26 @@ class AlignedCopy(nn.Module):
         ]
         logit = (torch.stack(evidence, -1) * gate[:-1]).sum(-1, keepdim=True) + gate[-1]
         logit = logit + boost * (attention * (suffixes >= _FOLLOWING)).sum(-1, keepdim=True)
-        return Copied(logit.sigmoid() * (ids[:, :1, None] != PAD_ID), attention, probs)
+        return Copied(logit.sigmoid() * ~is_absent[..., :1], attention, probs)
+
+
+class AlignedCopy(CaseCopy):
+    """From the nearest cases."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__(1.0, [0.25, 0.4, 0.3, -1.2, -0.5, 0.15, 0.0])
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+
+    def as_keys(self, states: Tensor) -> Tensor:
+        return normalize((states.float() - self.centre) / self.spread, dim=-1)
+
+
+class SuffixCopy(CaseCopy):
+    """From the whole bank, for a reply that an agent has led away from the nearest cases."""
+
+    def __init__(self) -> None:
+        super().__init__(0.5, [0.1, 1.0, 0.5, -1.5, 0.0, 0.0, -1.5])

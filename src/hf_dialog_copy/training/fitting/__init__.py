@@ -5,7 +5,7 @@ confidence. Each is drawn towards its default, so that a little validation data 
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ...dialogue import Example
 from ...dialogue.sampling import some_examples
@@ -13,14 +13,15 @@ from ...evaluation.drafting import own_cases_of
 from ...modeling import CCNModel, DialogModel
 from ...utils.progress import logger
 from .choice import fit_choice
+from .completions import fit_least_chance
 from .gate import fit_gate
 from .ranking import fit_ranking
 
-_FOR_RANKING, _FOR_GATE, _FOR_CHOICE = 700, 200, 300
+_FOR_RANKING, _FOR_GATE, _FOR_CHOICE, _FOR_COMPLETIONS = 600, 200, 250, 100
 
 
-def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> None:
-    """Each step builds on those before it."""
+def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> list[tuple[Example, str]]:
+    """Each step builds on those before it. Returns some examples with their first suggestions."""
     config = model.config
 
     def some(count: int) -> list[tuple[Example, list[range]]]:
@@ -34,4 +35,9 @@ def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> None:
         config.ranking = fit_ranking(model, some(_FOR_RANKING))
     if isinstance(model, CCNModel) and config.aligns_cases:
         fit_gate(model, some(_FOR_GATE))
-    config.choice = asdict(fit_choice(model, some(_FOR_CHOICE)))
+    for_choice = some(_FOR_CHOICE)
+    choice, replies = fit_choice(model, for_choice)
+    if config.copies_words:
+        choice = replace(choice, least_chance=fit_least_chance(model, some(_FOR_COMPLETIONS)))
+    config.choice = asdict(choice)
+    return [(example, reply) for (example, _), reply in zip(for_choice, replies, strict=True)]

@@ -29,7 +29,10 @@ _UNFAMILIAR_SHARE, _FAMILIAR = 0.15, 0.8
 
 
 @torch.inference_mode()
-def fit_choice(model: DialogModel, examples: Sequence[tuple[Example, list[range]]]) -> Choice:
+def fit_choice(
+    model: DialogModel, examples: Sequence[tuple[Example, list[range]]]
+) -> tuple[Choice, list[str]]:
+    """The settings, and each example's first suggestion under them."""
     config, pools, familiarities, truths = model.config, [], [], []
     for example, own in progress_bar(examples, "Drafting replies", len(examples)):
         with generation_precision(model.device):
@@ -40,7 +43,8 @@ def fit_choice(model: DialogModel, examples: Sequence[tuple[Example, list[range]
         familiarities.append(drafting.familiarity)
         texts = [candidate.text for candidate in pool.candidates]
         truths.append(overlaps(texts, [example.reply.content], blanks_match=False)[:, 0])
-    return _calibrated(_best_choice(pools, truths), pools, truths, np.array(familiarities))
+    choice = _calibrated(_best_choice(pools, truths), pools, truths, np.array(familiarities))
+    return choice, [pool.candidates[choice.first(pool)].text for pool in pools]
 
 
 def _best_choice(pools: list[Pool], truths: list[np.ndarray]) -> Choice:

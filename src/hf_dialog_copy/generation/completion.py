@@ -1,0 +1,151 @@
+"""Goes on from what an agent has typed. A keystroke costs only the steps that are new."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ..inputs import EncodedPrompt
+from ..inputs.typed import TypedWords, WordTable
+from ..privacy import check_draft
+from ..text import Text
+from ..utils.lru import LRUCache
+from .suffixes import SuffixLookup
+
+_STEPS_KEPT, _WORDS_KEPT, _STEPS_AT_ONCE = 40, 1024, 64
+_WORDS_BACK = 5  # a word that is being typed may look like this many, as "020 79" or "a@b." does
+# The chance of a word that no source has, and of each of its letters.
+_UNKNOWN, _LETTER = 0.02, 0.12
+_CHARACTERS_CHECKED = 80  # before an offer, so that the last check sees a whole detail
+_TYPO_CANDIDATES, _TYPO_LIKENESS = 20, 0.75
+
+Ids = tuple[int, ...]
+
+
+class _Step(NamedTuple):
+    probs: np.ndarray  # [V] of the next word
+    state: Any
+
+
+class Continuation(NamedTuple):
+    """What was typed, and perhaps more."""
+
+    ids: Ids
+    text: str  # that goes after what was typed
+    chance: float
+
+
+class Completer:
+    """For one conversation. Threads can share it, as nothing that it keeps is ever changed."""
+
+    def __init__(self, model: Any, prompt: EncodedPrompt) -> None:
+        self.model, self.prompt = model, prompt
+        self.words = WordTable(model.word_index, prompt.vocabulary)
+        self._steps: LRUCache[Ids, _Step] = LRUCache(_STEPS_KEPT)
+        self._read: LRUCache[tuple[int, str], int] = LRUCache(_WORDS_KEPT)
+        self._lookup = (
+            SuffixLookup(model.case_bank, prompt, self.words) if prompt.neighbours else None
+        )
+        first_ids, state = model.start([prompt])
+        self._first = self._advance(first_ids, state, ())
+
+    def probs_after(self, ids: Ids) -> np.ndarray:
+        return self._steps.get_all([ids], lambda _: [self._step(ids)])[0].probs
+
+    def finish_word(self, typed: str) -> Continuation:
+        """The likeliest word that the end of `typed` begins, unless it is likelier as it is."""
+        words = TypedWords(typed)
+        endings = self._endings(words)
+        start = min(endings, default=len(words))
+        ids = self._ids_of(words.words[:start])
+        if start == len(words):
+            # An unknown word may not be finished yet.
+            is_open = typed[-1:].isalnum() and self.words.id_of(words.words[-1]) >= len(self.words)
+            return Continuation(ids, "", float(not is_open))
+
+        options, chance, total = [], 1.0, 0.0
+        for place in range(start, len(words)):
+            probs, word = self.probs_after(ids), self.words.id_of(words.words[place])
+            if len(longer := endings.get(place, ())):
+                rest, best = words.rest(place), int(longer[probs[longer].argmax()])
+                text = self.words.text_of(best)[len(rest) :]
+                options.append(Continuation((*ids, best), text, chance * float(probs[best])))
+                total += chance * (
+                    float(probs[longer].sum()) + _UNKNOWN * _LETTER ** len(rest.strip())
+                )
+            ids, chance = (*ids, word), chance * (float(probs[word]) if word < len(probs) else 0.0)
+            if chance < _UNKNOWN * max(option.chance for option in options) and place + 1 < len(
+                words
+            ):
+                break
+        else:
+            options.append(Continuation(ids, "", chance))
+            total += chance
+        best_option = max(options, key=lambda option: option.chance)
+        return best_option._replace(chance=best_option.chance / max(total, 1e-30))
+
+    @torch.inference_mode()
+    def ending_of(self, typed: str) -> str:
+        """The rest of its last word, where a whole reply has to go on from it."""
+        ids, text, _ = self.finish_word(typed)
+        return text if text and self.words.may_offer(ids[-1]) and self.is_safe(typed, text) else ""
+
+    def is_safe(self, typed: str, text: str) -> bool:
+        """Whether the last check would leave `text` as it is, after `typed`."""
+        if not (policy := self.model.case_bank.policy):
+            return True
+        near = typed[-_CHARACTERS_CHECKED:]
+        before, words = Text.of(near).words, Text.of(near + text).words
+        same = sum(takewhile(bool, map(str.__eq__, before, words)))
+        said = (turn.content for turn in self.prompt.prompt.turns)
+        return check_draft(words[same:], said, policy, words[:same]) == words[same:]
+
+    def _endings(self, words: TypedWords) -> dict[int, np.ndarray]:
+        """For each of the last places, the longer words that begin with all that follows it."""
+        places = range(max(0, len(words) - _WORDS_BACK), len(words))
+        found = {place: self.words.beginning_with(words.rest(place)) for place in places}
+        return {place: ids for place, ids in found.items() if len(ids)}
+
+    def _ids_of(self, words: Sequence[str]) -> Ids:
+        ids: Ids = ()
+        for word in words:
+            known = self.words.id_of(word)
+            if known >= len(self.words) and word.strip().isalpha():
+                [known] = self._read.get_all([(hash(ids), word)], partial(self._corrected, ids))
+            ids = (*ids, known)
+        return ids
+
+    def _corrected(self, before: Ids, keys: list[tuple[int, str]]) -> list[int]:
+        """An unknown word that is nearly one that was expected here is a typo for it."""
+        [(_, word)] = keys
+        likely = np.argsort(-self.probs_after(before))[:_TYPO_CANDIDATES].tolist()
+        ids = {self.words.text_of(n).lower(): n for n in reversed(likely)}
+        close = get_close_matches(word.lower(), ids, 1, _TYPO_LIKENESS)
+        return [ids[close[0]] if close else self.words.id_of(word)]
+
+    def _step(self, ids: Ids) -> _Step:
+        """From the longest start of `ids` that has been decoded already."""
+        done, step = 0, self._first
+        for length in range(len(ids) - 1, max(0, len(ids) - _STEPS_KEPT), -1):
+            if known := self._steps.get(ids[:length]):
+                done, step = length, known
+                break
+        for start in range(done, len(ids), _STEPS_AT_ONCE):
+            inputs = torch.tensor([ids[start : start + _STEPS_AT_ONCE]], device=self.model.device)
+            step = self._advance(inputs, step.state, ids[: start + _STEPS_AT_ONCE])
+        return step
+
+    def _advance(self, inputs: torch.Tensor, state: Any, written: Ids) -> _Step:
+        log_probs, state = self.model.step(inputs, state)
+        last = log_probs[:, -1:].exp().float()
+        if self._lookup and len((found := self._lookup(written))[0]):
+            last = self.model.with_suffixes(
+                last, *(part[None, None].to(last.device) for part in found)
+            )
+        probs = np.zeros(len(self.words), np.float32)  # a model that never copies scores fewer
+        probs[: log_probs.shape[2]] = last[0, 0].cpu().numpy()
+        return _Step(probs, state)

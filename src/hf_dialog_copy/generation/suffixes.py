@@ -1,0 +1,29 @@
+"""The bank's continuations of a reply so far, in one prompt's ids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..inputs import EncodedPrompt
+from ..inputs.typed import WordTable
+from ..retrieval import CaseBank
+
+MAX_SUFFIX = 16
+_FLOOR = -12.0  # for a case's log weight: a long match tells even in an unlike conversation
+
+
+class SuffixLookup:
+    def __init__(self, bank: CaseBank, prompt: EncodedPrompt, words: WordTable) -> None:
+        assert prompt.neighbours
+        self._suffixes, self._words = bank.views.suffixes, words
+        self._log_weights = prompt.neighbours.log_weights
+
+    def __call__(self, written: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
+        """For M places, the next words' ids, the lengths matched and the log weights."""
+        found = self._suffixes.matches(self._words.hashes_of(written, MAX_SUFFIX), MAX_SUFFIX)
+        ids, log_weights = self._words.ids_of_hashes(found.words), self._log_weights[found.cases]
+        kept = (ids > 0) & np.isfinite(log_weights)
+        weights = (log_weights.clip(min=_FLOOR) + found.log_counts).astype(np.float32)
+        return tuple(torch.from_numpy(part[kept]) for part in (ids, found.lengths, weights))  # type: ignore[return-value]

@@ -1,0 +1,86 @@
+"""Offers the next words of a reply while the agent types it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+from ..generation import DialogGenerationMixin
+from ..generation.completion import Completer
+from ..inputs import Chat, read_chat
+from ..inputs.chats import read_typed
+from ..text import is_unspaced
+from ..utils.precision import generation_precision
+from .choice import Choice
+
+_MAX_WORDS = 12  # more would be slow to read, and to work out within a keystroke
+_USUAL_LONGEST = 60  # characters. The search stops once even that many could not win
+# A wrong offer loses its right first words too, which a shorter one would have saved.
+_CAUTION = 6
+
+
+@dataclass
+class Completion:
+    text: str  # to go straight after what was typed. Empty if nothing is likely enough
+    confidence: float  # the chance that the agent means exactly that
+
+
+@torch.inference_mode()
+def complete(
+    model: DialogGenerationMixin, chat: Chat, typed: str, dialog_act: str | None = None
+) -> Completion:
+    """Offer what comes after `typed`, as far as that is expected to save the most keys.
+
+    The conversation is read once, so call this again at every keystroke.
+
+    Args:
+        chat: The messages before the reply, each with a `role` and a `content`.
+        typed: The reply so far. It may stop within a word.
+        dialog_act: The act that the reply should perform, for a model that follows acts.
+
+    Example:
+        >>> from transformers import AutoModel
+        >>> model = AutoModel.from_pretrained("my-model")
+        >>> chat = [{"role": "user", "content": "Where is order QX-48213?"}]
+        >>> complete(model, chat, "Your order Q").text[:7]
+        'X-48213'
+    """
+    with generation_precision(model.device):
+        return completion_of(model.completer(read_chat(chat, model.config), dialog_act), typed)
+
+
+def completion_of(
+    completer: Completer, typed: str, least_chance: float | None = None
+) -> Completion:
+    typed = read_typed(typed)
+    least_chance = least_chance or Choice(**completer.model.config.choice or {}).least_chance
+    offers = [offer for offer in _offers(completer, typed, least_chance) if offer.text.strip()]
+    offers.sort(key=lambda offer: -(offer.confidence**_CAUTION) * (len(offer.text) - 0.5))
+    safe = (offer for offer in offers if completer.is_safe(typed, offer.text))
+    return next(safe, Completion("", 0.0))
+
+
+def _offers(completer: Completer, typed: str, least_chance: float) -> Iterator[Completion]:
+    """Each start of the likeliest continuation that is likely enough."""
+    words, (ids, text, chance) = completer.words, completer.finish_word(typed)
+    is_within_word, best = bool(text and typed[-1:].strip()), 0.0
+    if text and not words.may_offer(ids[-1]):
+        return
+    for _ in range(_MAX_WORDS):
+        if chance < least_chance or chance**_CAUTION * _USUAL_LONGEST < best:
+            return
+        probs = completer.probs_after(ids)
+        # "please" is not what an agent means who types "please,". Within a word, it still helps.
+        is_open_ended = is_within_word or is_unspaced(text[-1:])
+        exact = chance * (1 if is_open_ended else words.chance_of_break(probs))
+        if exact >= least_chance:
+            best = max(best, exact**_CAUTION * len(text))
+            yield Completion(text, round(min(1.0, exact), 3))
+        word, is_within_word = int(probs.argmax()), False
+        if not words.may_offer(word):
+            return
+        ids, text, chance = (
+            (*ids, word),
+            text + words.shown_after(ids, word),
+            chance * float(probs[word]),
+        )
