@@ -53,7 +53,7 @@ def typed_out(model, chat, typed):
 def test_it_goes_on_from_anywhere(pipe, chat, typed, start):
     completion = complete(pipe.model, chat, typed)
     assert completion.text.startswith(start)
-    assert 0.2 <= completion.confidence <= 1
+    assert 0.1 <= completion.confidence <= 1
 
 
 def test_it_is_quiet_when_unsure_and_at_the_end(pipe):

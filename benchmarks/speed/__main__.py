@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from statistics import median
 
 import chart
 import equal_time
@@ -10,21 +9,9 @@ import resources
 import systems
 import torch
 from conversations import exchanges_in
-from timing import BATCH_SIZE, Contestant, seconds_per_reply
+from timing import BATCH_SIZE, Contestant, seconds_per_reply, show
 
 CCN, T5 = "CCN (this package)", "flan-t5-small"
-
-
-def spread(values: list[float]) -> str:
-    return f"{median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
-
-
-def show(title: str, seconds: dict[str, list[float]]) -> None:
-    print(f"\n{title}: ms a reply, and how many times ours that is; median (range) of rounds")
-    ours = next(iter(seconds.values()))
-    for name, its in seconds.items():
-        ratios = [theirs / own for theirs, own in zip(its, ours, strict=True)]
-        print(f"  {name:32}{spread([1000 * s for s in its]):30}{spread(ratios)}", flush=True)
 
 
 def main() -> None:

@@ -9,8 +9,9 @@ from conversations import as_text
 from fine_tuning import FLAN_T5
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
-import hf_dialog_copy  # noqa: F401
+from hf_dialog_copy import suggest
 from hf_dialog_copy.inputs import Chat
+from hf_dialog_copy.modeling import load_model
 
 SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -26,6 +27,11 @@ def ours(folder: Path) -> System:
         return [output[0]["generated_text"][-1]["content"] for output in outputs]
 
     return reply
+
+
+def three_suggestions(folder: Path) -> System:
+    model = load_model(str(folder))
+    return lambda chats, _: [suggest(model, chat).suggestions[0].reply for chat in chats]
 
 
 def flan_t5() -> System:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from statistics import median
 
 from systems import System
 
@@ -54,3 +55,15 @@ def _round(contestants: dict[str, Contestant], batches: list[list[Chat]]) -> dic
         replies, seconds[name] = contestant.submit(_timed, batches, like).result()
         ours = ours or replies
     return seconds
+
+
+def spread(values: list[float]) -> str:
+    return f"{median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+
+
+def show(title: str, seconds: dict[str, list[float]]) -> None:
+    print(f"\n{title}: ms a reply, and how many times ours that is; median (range) of rounds")
+    ours = next(iter(seconds.values()))
+    for name, its in seconds.items():
+        ratios = [theirs / own for theirs, own in zip(its, ours, strict=True)]
+        print(f"  {name:32}{spread([1000 * s for s in its]):30}{spread(ratios)}", flush=True)

@@ -98,7 +98,7 @@ class WordTable:
 
     def chance_of_break(self, probs: np.ndarray) -> float:
         """That a space or the end comes next, so that no mark belongs to the last word."""
-        return float(probs @ self._after_break)
+        return float((probs * self._after_break).sum())
 
     def shown_after(self, before: Sequence[int], number: int) -> str:
         """A word's text where it follows these."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..dialogue import Answer
 from ..text.sentences import sentences
+from ..utils.arrays import matmul
 from .encoder import SentenceEncoder
 
 _MAX_SENTENCES, _CHARACTERS, _MIN_CHARACTERS = 40, 400, 4
@@ -102,7 +103,7 @@ class ApprovedAnswers:
     def _similarities(self, vectors: Any, texts: list[str]) -> np.ndarray:
         """[keys, texts]"""
         if self._encoder:
-            return vectors @ self._encoder(texts).T
+            return matmul(vectors, self._encoder(texts).T)
         return (vectors @ self._tfidf.transform(texts).T).toarray()
 
     @cached_property

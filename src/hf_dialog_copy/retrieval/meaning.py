@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..dialogue import Example
+from ..utils.arrays import matmul
 from .encoder import SentenceEncoder
 from .retriever import Context
 
@@ -46,7 +47,13 @@ class Meaning(NamedTuple):
         """[N] for each of the three tables, its rows' cosines with this conversation's vector."""
         turns = encoder(_latest_first(context))
         expected = _expected(turns.flatten(), self.mapping)
-        return [self.questions @ turns[0], self.replies @ expected, self.expected @ expected]
+        return list(
+            map(
+                matmul,
+                (self.questions, self.replies, self.expected),
+                (turns[0], expected, expected),
+            )
+        )
 
 
 def _latest_first(context: Context) -> list[str]:
@@ -73,7 +80,7 @@ def _rows(
 
 
 def _expected(situations: np.ndarray, mapping: np.ndarray) -> np.ndarray:
-    return unit(situations @ mapping[:-1] + mapping[-1])
+    return unit(matmul(situations, mapping[:-1]) + mapping[-1])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

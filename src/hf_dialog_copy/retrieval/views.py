@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from ..dialogue import Example
+from ..utils.arrays import matmul
 from .encoder import SentenceEncoder
 from .meaning import Meaning, unit
 from .suffixes import Suffixes
@@ -54,7 +55,7 @@ class Views:
     def state_cosines(self, state: np.ndarray) -> np.ndarray:
         """[N] after standardising each unit, since a few large ones would otherwise decide."""
         mean, spread, rows = self._standardised
-        return rows @ unit((state - mean) / spread)
+        return matmul(rows, unit((state - mean) / spread))
 
     @cached_property
     def _standardised(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from ..retrieval import CaseBank
 from ..retrieval.ranking import Neighbours, typical_cases
 from ..text import Blank, Span, Text
 from ..text.similarity import overlaps
+from ..utils.arrays import matmul
 from .doubts import Doubts
 from .filling import Filler, Filling
 from .sampling import GREEDY, Sample, Sampler
@@ -159,7 +160,7 @@ def _filled(pool: Pool, filler: Filler) -> Pool:
     places = [n for n, c in enumerate(pool.candidates) if c.case and filler.may_fill(c.text)]
     if not places:
         return pool
-    promise = pool.overlaps @ pool.reference_weights(0.5)
+    promise = matmul(pool.overlaps, pool.reference_weights(0.5))
     places = sorted(places, key=lambda n: -promise[n])[:_FILLED]
     texts, candidates = [Text.of(pool.candidates[n].text) for n in places], list(pool.candidates)
     for n, text, fillings in zip(places, texts, filler.fillings(texts), strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..text import Text
 from ..text.similarity import overlaps
+from ..utils.arrays import matmul
 from .candidates import Pool
 
 # The most wording that two suggestions may share, and whether one may echo another. A tier is
@@ -26,7 +27,7 @@ class Choice:
         margin: How much more agreement a draft needs to come before what a person wrote.
         slope, by_familiarity, intercept: Confidence as a line in agreement and familiarity.
         least_trust, least_familiarity: What a reliable suggestion needs.
-        least_chance: What a completion needs to be offered.
+        least_worth: What a completion needs to be offered, by its chance and its length.
     """
 
     sample_share: float = 0.4
@@ -36,7 +37,7 @@ class Choice:
     intercept: float = 0.0
     least_trust: float = 0.12
     least_familiarity: float = 0.5
-    least_chance: float = 0.3
+    least_worth: float = 0.3
 
     def weights(self, pool: Pool) -> np.ndarray:
         share = (
@@ -48,7 +49,9 @@ class Choice:
         """[candidates] the wording that each is expected to share with the true reply."""
         # Overlap alone would favour nonsense made of the right words, so weigh it by likelihood.
         fluency = np.array([candidate.fluency for candidate in pool.candidates])
-        return pool.overlaps @ self.weights(pool) * fluency ** (1 if pool.has_default else 0.25)
+        return matmul(pool.overlaps, self.weights(pool)) * fluency ** (
+            1 if pool.has_default else 0.25
+        )
 
     def first(self, pool: Pool) -> int:
         if pool.has_default:
@@ -70,10 +73,8 @@ class Choice:
         for limit, may_echo in _TIERS:
             while len(chosen) < count:
                 taken = [texts[n] for n in chosen]
-                worth = (
-                    (table - table[chosen].max(0)).clip(min=0) @ weights
-                    + _LEAST_GAIN * table @ weights
-                ) * merit
+                gains = (table - table[chosen].max(0)).clip(min=0) + _LEAST_GAIN * table
+                worth = matmul(gains, weights) * merit
                 is_open = overlaps(texts, taken).max(1) < limit
                 best = (
                     n

@@ -14,6 +14,7 @@ from ..utils.precision import generation_precision
 from .choice import Choice
 
 _MAX_WORDS = 12  # more would be slow to read, and to work out within a keystroke
+_LONG_WORD = 10
 _USUAL_LONGEST = 60  # characters. The search stops once even that many could not win
 # A wrong offer loses its right first words too, which a shorter one would have saved.
 _CAUTION = 6
@@ -23,6 +24,11 @@ _CAUTION = 6
 class Completion:
     text: str  # to go straight after what was typed. Empty if nothing is likely enough
     confidence: float  # the chance that the agent means exactly that
+
+
+def worth_of(text: str, chance: float) -> float:
+    """For four letters, the chance. A longer word saves more keys, so it is worth more risk."""
+    return chance * (4 + min(_LONG_WORD, len(text.encode()))) / 8
 
 
 @torch.inference_mode()
@@ -49,31 +55,32 @@ def complete(
         return completion_of(model.completer(read_chat(chat, model.config), dialog_act), typed)
 
 
-def completion_of(
-    completer: Completer, typed: str, least_chance: float | None = None
-) -> Completion:
+def completion_of(completer: Completer, typed: str, least_worth: float | None = None) -> Completion:
     typed = read_typed(typed)
-    least_chance = least_chance or Choice(**completer.model.config.choice or {}).least_chance
-    offers = [offer for offer in _offers(completer, typed, least_chance) if offer.text.strip()]
+    least_worth = least_worth or Choice(**completer.model.config.choice or {}).least_worth
+    offers = [offer for offer in _offers(completer, typed, least_worth) if offer.text.strip()]
     offers.sort(key=lambda offer: -(offer.confidence**_CAUTION) * (len(offer.text) - 0.5))
     safe = (offer for offer in offers if completer.is_safe(typed, offer.text))
     return next(safe, Completion("", 0.0))
 
 
-def _offers(completer: Completer, typed: str, least_chance: float) -> Iterator[Completion]:
+def _offers(completer: Completer, typed: str, least_worth: float) -> Iterator[Completion]:
     """Each start of the likeliest continuation that is likely enough."""
     words, (ids, text, chance) = completer.words, completer.finish_word(typed)
     is_within_word, best = bool(text and typed[-1:].strip()), 0.0
     if text and not words.may_offer(ids[-1]):
         return
     for _ in range(_MAX_WORDS):
-        if chance < least_chance or chance**_CAUTION * _USUAL_LONGEST < best:
+        if (
+            worth_of("x" * _LONG_WORD, chance) < least_worth
+            or chance**_CAUTION * _USUAL_LONGEST < best
+        ):
             return
         probs = completer.probs_after(ids)
         # "please" is not what an agent means who types "please,". Within a word, it still helps.
         is_open_ended = is_within_word or is_unspaced(text[-1:])
         exact = chance * (1 if is_open_ended else words.chance_of_break(probs))
-        if exact >= least_chance:
+        if worth_of(text, exact) >= least_worth:
             best = max(best, exact**_CAUTION * len(text))
             yield Completion(text, round(min(1.0, exact), 3))
         word, is_within_word = int(probs.argmax()), False

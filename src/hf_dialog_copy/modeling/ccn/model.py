@@ -110,7 +110,7 @@ class CCNModel(Seq2SeqModel):
         ]
         inputs = [[SAYS_ID, *prompt.cases[0][0].ids[:-1]] for prompt in prompts]
         read: dict[int, Tensor] = {}
-        for group in length_groups(torch.tensor(list(map(len, inputs))), min_size=8):
+        for group in length_groups(torch.tensor(list(map(len, inputs))), min_size=14):
             for rows in map(Tensor.tolist, group.split(_CASES_AT_ONCE)):
                 ids = padded([inputs[row] for row in rows]).to(self.device)
                 states = self.decoder_states([prompts[row] for row in rows], ids).float().cpu()

@@ -13,11 +13,11 @@ from ...evaluation.drafting import own_cases_of
 from ...modeling import CCNModel, DialogModel
 from ...utils.progress import logger
 from .choice import fit_choice
-from .completions import fit_least_chance
+from .completions import fit_least_worth
 from .gate import fit_gate
 from .ranking import fit_ranking
 
-_FOR_RANKING, _FOR_GATE, _FOR_CHOICE, _FOR_COMPLETIONS = 600, 200, 250, 100
+_FOR_RANKING, _FOR_GATE, _FOR_CHOICE, _FOR_COMPLETIONS = 600, 200, 250, 130
 
 
 def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> list[tuple[Example, str]]:
@@ -38,6 +38,6 @@ def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> list[t
     for_choice = some(_FOR_CHOICE)
     choice, replies = fit_choice(model, for_choice)
     if config.copies_words:
-        choice = replace(choice, least_chance=fit_least_chance(model, some(_FOR_COMPLETIONS)))
+        choice = replace(choice, least_worth=fit_least_worth(model, some(_FOR_COMPLETIONS)))
     config.choice = asdict(choice)
     return [(example, reply) for (example, _), reply in zip(for_choice, replies, strict=True)]

@@ -10,21 +10,21 @@ from ...evaluation.typing_saved import completer_for, replay
 from ...generation.completion import Completer
 from ...modeling import DialogModel
 from ...suggestions.choice import Choice
-from ...suggestions.completions import completion_of
+from ...suggestions.completions import completion_of, worth_of
 from ...utils.precision import generation_precision
 
-_TAKEN = 0.55  # half, with room for the noise of a small sample
+_TAKEN = 0.535  # half, with room for the noise of a small sample
 _LOWEST, _HIGHEST, _LEAST_OFFERS = 0.2, 0.6, 200
 
 
 @torch.inference_mode()
-def fit_least_chance(model: DialogModel, examples: Sequence[tuple[Example, list[range]]]) -> float:
+def fit_least_worth(model: DialogModel, examples: Sequence[tuple[Example, list[range]]]) -> float:
     offers: list[tuple[float, bool]] = []
     with generation_precision(model.device):
         for example, own in examples:
             offers += _offers(completer_for(model, example, own), example.reply.content)
     if len(offers) < _LEAST_OFFERS:
-        return Choice.least_chance
+        return Choice.least_worth
     chances, is_right = np.array(sorted(offers, reverse=True)).T
     is_enough = is_right.cumsum() >= _TAKEN * np.arange(1, 1 + len(offers))
     return float(chances[is_enough].min(initial=_HIGHEST))
@@ -35,7 +35,7 @@ def _offers(completer: Completer, reply: str) -> list[tuple[float, bool]]:
 
     def offer(typed: str) -> str:
         completion = completion_of(completer, typed, _LOWEST)
-        chances.append(completion.confidence)
+        chances.append(worth_of(completion.text, completion.confidence))
         return completion.text
 
     keystrokes = list(replay(offer, reply, by_character=False))
