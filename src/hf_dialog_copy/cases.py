@@ -94,7 +94,7 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
         ),
     }
     added = f"Added {len(new):,} dialogues. The bank has {len(model.case_bank):,} cases."
-    return "\n".join([added, *(f"  {count:,} {note}" for note, count in notes.items() if count)])
+    return _summary(added, notes)
 
 
 def add_answers(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
@@ -119,7 +119,15 @@ def add_answers(model: DialogModel, data: Source, options: ReadOptions | None = 
     bank.approve(answers)
     _replace_bank(model, bank)
     added = f"Approved {len(new):,} answers. The bank has {len(answers):,}."
-    return added + f"\n  {replaced:,} earlier ones were replaced" * bool(replaced)
+    notes = {
+        "earlier ones were replaced": replaced,
+        "have no question, and are found by their own words": sum(not a.questions for a in new),
+    }
+    return _summary(added, notes)
+
+
+def _summary(headline: str, notes: dict[str, int]) -> str:
+    return "\n".join([headline, *(f"  {count:,} {note}" for note, count in notes.items() if count)])
 
 
 def list_answers(model: DialogModel) -> list[Answer]:

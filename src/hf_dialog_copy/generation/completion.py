@@ -16,7 +16,7 @@ from ..text import Text
 from ..utils.lru import LRUCache
 from .suffixes import SuffixLookup
 
-_STEPS_KEPT, _WORDS_KEPT, _STEPS_AT_ONCE = 40, 1024, 64
+_STEPS_KEPT, _WORDS_KEPT, _STEPS_AT_ONCE = 40, 8192, 64
 _WORDS_BACK = 5  # a word that is being typed may look like this many, as "020 79" or "a@b." does
 # The chance of a word that no source has, and of each of its letters.
 _UNKNOWN, _LETTER = 0.02, 0.12
@@ -47,9 +47,7 @@ class Completer:
         self.words = WordTable(model.word_index, prompt.vocabulary)
         self._steps: LRUCache[Ids, _Step] = LRUCache(_STEPS_KEPT)
         self._read: LRUCache[tuple[int, str], int] = LRUCache(_WORDS_KEPT)
-        self._lookup = (
-            SuffixLookup(model.case_bank, prompt, self.words) if prompt.neighbours else None
-        )
+        self._lookup = SuffixLookup(prompt.neighbours, self.words) if prompt.neighbours else None
         first_ids, state = model.start([prompt])
         self._first = self._advance(first_ids, state, ())
 
@@ -74,13 +72,11 @@ class Completer:
                 rest, best = words.rest(place), int(longer[probs[longer].argmax()])
                 text = self.words.text_of(best)[len(rest) :]
                 options.append(Continuation((*ids, best), text, chance * float(probs[best])))
-                total += chance * (
-                    float(probs[longer].sum()) + _UNKNOWN * _LETTER ** len(rest.strip())
-                )
+                unknown = _UNKNOWN * _LETTER ** len(rest.strip())
+                total += chance * (float(probs[longer].sum()) + unknown)
             ids, chance = (*ids, word), chance * (float(probs[word]) if word < len(probs) else 0.0)
-            if chance < _UNKNOWN * max(option.chance for option in options) and place + 1 < len(
-                words
-            ):
+            is_hopeless = chance < _UNKNOWN * max(option.chance for option in options)
+            if is_hopeless and place + 1 < len(words):
                 break
         else:
             options.append(Continuation(ids, "", chance))

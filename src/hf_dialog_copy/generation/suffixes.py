@@ -6,19 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..inputs import EncodedPrompt
 from ..inputs.typed import WordTable
-from ..retrieval import CaseBank
+from ..retrieval.ranking import Neighbours
 
 MAX_SUFFIX = 16
 _FLOOR = -12.0  # for a case's log weight: a long match tells even in an unlike conversation
 
 
 class SuffixLookup:
-    def __init__(self, bank: CaseBank, prompt: EncodedPrompt, words: WordTable) -> None:
-        assert prompt.neighbours
-        self._suffixes, self._words = bank.views.suffixes, words
-        self._log_weights = prompt.neighbours.log_weights
+    def __init__(self, near: Neighbours, words: WordTable) -> None:
+        self._suffixes, self._words = near.bank.views.suffixes, words
+        self._log_weights = near.log_weights
 
     def __call__(self, written: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
         """For M places, the next words' ids, the lengths matched and the log weights."""

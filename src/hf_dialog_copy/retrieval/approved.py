@@ -31,6 +31,10 @@ class Match(NamedTuple):
     similarity: float
     threshold: float  # from which the turn asks for it
 
+    @property
+    def is_asked_for(self) -> bool:
+        return self.similarity >= self.threshold
+
 
 class ApprovedAnswers:
     """Matches a turn with each answer's questions, title and text, which are its keys.

@@ -45,13 +45,17 @@ _NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
 class Neighbours(NamedTuple):
     """The cases nearest to one conversation, best first."""
 
-    cases: list[Example]
+    bank: CaseBank  # as it was then: another thread may have replaced the model's since
     numbers: np.ndarray  # [K] in the bank
     weights: np.ndarray  # [K] that add up to 1
     log_weights: np.ndarray  # [N] of all the bank's cases, on that scale
     familiarity: float  # of the latest turn: 1 or more if some case asks the same
     added_share: float  # of the weights, on cases that came after the first training
     is_update: bool  # whether those won by their match alone
+
+    @property
+    def cases(self) -> list[Example]:
+        return [self.bank.cases[number] for number in self.numbers]
 
 
 def features_of(
@@ -130,7 +134,7 @@ def neighbours_of(
 ) -> Neighbours:
     """`state` [H] is the decoder's before its reply, if the bank has its cases' states."""
     if not len(bank):
-        return Neighbours([], np.zeros(0, int), np.zeros(0), np.zeros(0), 0.0, 0.0, False)
+        return Neighbours(bank, np.zeros(0, int), np.zeros(0), np.zeros(0), 0.0, 0.0, False)
     features = features_of(bank, context, state, excluded, rerank)
     scores = scores_of(features, bank.config.ranking or {}, excluded)
     match = features["question"] / _SAME_WORDING
@@ -147,7 +151,7 @@ def neighbours_of(
     weights = np.exp(scores[best].astype(float))
     added = float(weights @ (bank.editions[best] > 0))
     return Neighbours(
-        [bank.cases[n] for n in best],
+        bank,
         best,
         weights,
         scores,
@@ -157,10 +161,11 @@ def neighbours_of(
     )
 
 
-def typical_cases(bank: CaseBank, near: Neighbours) -> list[Example]:
+def typical_cases(near: Neighbours) -> list[Example]:
     """From anywhere in the bank, those whose replies are most like the neighbours' as a whole."""
-    if near.is_update or not near.cases:
+    if near.is_update or not len(near.numbers):
         return []
+    bank = near.bank
     scores = bank.views.replies.expected_overlaps(near.numbers, near.weights)
     return [
         bank.cases[n]

@@ -89,51 +89,53 @@ def gather(
     typed = sampler.prompt.prompt.begun
     cases, weights = distinct_cases(neighbours, None, begun=typed) if neighbours else ([], [])
     replies = [case.reply.content for case in cases]
-    sources = (
-        {case.reply.content: case for case in (*typical_cases(bank, neighbours), *cases)}
-        if neighbours
-        else {}
-    )
-    past = (
-        [
-            Candidate(text, case=case)
-            for text, case in sources.items()
-            if _is_whole(text) and text.startswith(typed)
-        ]
-        if cases
-        else []
-    )
+    sources = [*typical_cases(neighbours), *cases] if neighbours and cases else []
+    past = [
+        Candidate(text, case=case)
+        for text, case in {case.reply.content: case for case in sources}.items()
+        if _is_whole(text) and text.startswith(typed)
+    ]
     has_default = not (past and sampler.is_plain)
     if has_default:
-        wanted, references = _WITHOUT_CASES
-        drafts, samples = [sampler.default()], sampler.samples([1.0] * references)
-        if count > 1:
-            drafts += sampler.samples([_CANDIDATE_TEMPERATURE] * wanted)
-            drafts += sampler.openings(max(wanted, 4 * count))
+        drafts, samples = _drafts_alone(sampler, count)
     else:
-        wanted, references = _WITH_CASES if sample else (0, 0)
-        temperatures = [GREEDY, *[_CANDIDATE_TEMPERATURE] * wanted, *[1.0] * references]
-        drafts = sampler.samples(temperatures, _usual_length(replies, weights) + _SPARE_WORDS)
-        drafts, samples = drafts[: 1 + wanted], drafts[1 + wanted :]
+        drafts, samples = _drafts_beside_cases(sampler, _usual_length(replies, weights), sample)
     written = [
         _written(draft, drafts[0])
         for n, draft in enumerate(drafts)
         if (has_default and n == 0) or (not draft.reply.is_cut and _is_whole(draft.reply.text))
     ]
-    texts = [sample.reply.text for sample in samples]
-    doubts = Doubts(
-        bank.usage, [turn.content[-_CHARACTERS:] for turn in sampler.prompt.prompt.turns[-_TURNS:]]
-    )
+    said = [turn.content[-_CHARACTERS:] for turn in sampler.prompt.prompt.turns[-_TURNS:]]
     pool = Pool(
         [*written, *past],
         replies,
         np.array(weights),
-        texts,
+        [sample.reply.text for sample in samples],
         has_default,
         bool(neighbours and neighbours.is_update),
-        doubts,
+        Doubts(bank.usage, said),
     )
     return _credited(_filled(pool, Filler(sampler, bank.policy)) if past and not typed else pool)
+
+
+def _drafts_alone(sampler: Sampler, count: int) -> tuple[list[Sample], list[Sample]]:
+    """The candidates, with the default reply first, and the references."""
+    wanted, references = _WITHOUT_CASES
+    drafts, samples = [sampler.default()], sampler.samples([1.0] * references)
+    if count > 1:
+        drafts += sampler.samples([_CANDIDATE_TEMPERATURE] * wanted)
+        drafts += sampler.openings(max(wanted, 4 * count))
+    return drafts, samples
+
+
+def _drafts_beside_cases(
+    sampler: Sampler, usual_length: int, sample: bool
+) -> tuple[list[Sample], list[Sample]]:
+    """The same, but few enough to decode in one batch."""
+    wanted, references = _WITH_CASES if sample else (0, 0)
+    temperatures = [GREEDY, *[_CANDIDATE_TEMPERATURE] * wanted, *[1.0] * references]
+    drafts = sampler.samples(temperatures, usual_length + _SPARE_WORDS)
+    return drafts[: 1 + wanted], drafts[1 + wanted :]
 
 
 def _is_whole(text: str) -> bool:

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 
 import torch
 
-from ..dialogue import Turn
 from ..dialogue.acts import Acts, act_numbers
 from ..generation import DialogGenerationMixin
 from ..generation.cases import find_neighbours
 from ..inputs import Chat, Prompt, read_chat
 from ..inputs.chats import read_typed, split_begun
 from ..inputs.truncation import is_truncated
-from ..retrieval import CaseBank
 from ..retrieval.approved import Match
 from ..retrieval.retriever import Excluded
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
+from .answers import answers_for
 from .candidates import Candidate, Kind, Pool, gather
 from .choice import Choice
 from .origins import Origins, Word
@@ -24,7 +23,6 @@ from .sampling import Sampler
 from .sources import Case
 
 MAX_SUGGESTIONS = 10
-_NEARLY = 0.1  # an approved answer this far under its threshold is still offered, last
 
 
 @dataclass
@@ -84,25 +82,16 @@ class Drafting:
 
     def suggestions(self, pool: Pool, count: int) -> Suggestions:
         config, origins = self.model.config, Origins(self.chat, self.sampler, self.bank.policy)
-        matches = [
-            m
-            for m in _matches(self.bank, self.turns, count)
-            if m.answer.text.startswith(self.typed)
-        ]
-        asked = [match for match in matches if match.similarity >= match.threshold][
-            : max(1, count - 1)
-        ]
-        near = [
-            m for m in matches if count > 2 and not asked and m.similarity >= m.threshold - _NEARLY
-        ][:1]
+        asked, near = answers_for(self.bank, self.turns, self.typed, count)
         agreements = self.choice.agreements(pool)
         others = [
             self._suggestion(pool, pool.candidates[n], agreements[n], origins)
             for n in self.choice.choose(pool, max(1, count - len(asked) - len(near)))
         ]
         first, last = ([_approved(match, origins) for match in some] for some in (asked, near))
-        found = {suggestion.reply: suggestion for suggestion in (*first, *others, *last)}
-        found |= {suggestion.reply: suggestion for suggestion in first}
+        found: dict[str, Suggestion] = {}
+        for suggestion in (*first, *others, *last):  # an approved answer may be a past reply too
+            found.setdefault(suggestion.reply, suggestion)
         is_long = is_truncated(self.turns[-1].content, config.max_turn_words)
         return Suggestions(list(found.values())[:count], origins.cases, is_long)
 
@@ -123,15 +112,8 @@ class Drafting:
         )
 
 
-def _matches(bank: CaseBank, turns: Sequence[Turn], count: int) -> list[Match]:
-    """The approved answers nearest to the latest turn, but none that has just been sent."""
-    sent = [turn.content for turn in turns[-2:] if turn.role == bank.config.reply_role]
-    matches = bank.approved.matches(turns[-1].content, count + 1)
-    return [match for match in matches if not any(match.answer.text in text for text in sent)]
-
-
 def _approved(match: Match, origins: Origins) -> Suggestion:
-    answer, is_asked = match.answer, match.similarity >= match.threshold
+    answer, is_asked = match.answer, match.is_asked_for
     confidence = round(min(1.0, match.similarity) if is_asked else match.similarity / 4, 3)
     return Suggestion(
         answer.text, confidence, origins.of_answer(answer), is_asked, "approved", answer.id

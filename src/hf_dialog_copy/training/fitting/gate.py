@@ -44,7 +44,8 @@ def fit_gate(model: CCNModel, examples: Sequence[tuple[Example, list[range]]]) -
         words = ids_of_reply(example.reply.content, prompt, config)
         ids = padded([words]).to(first.device)
         aligned.append((model.align(torch.cat([first, ids[:, :-1]], 1), state)[0], ids))
-        lookup = SuffixLookup(bank, prompt, WordTable(model.word_index, prompt.vocabulary))
+        assert prompt.neighbours
+        lookup = SuffixLookup(prompt.neighbours, WordTable(model.word_index, prompt.vocabulary))
         lookups.append([lookup(words[:count]) for count in range(len(words))])
     _fit(copy, [_problem(*pair) for pair in aligned])
 
