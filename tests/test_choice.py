@@ -148,6 +148,21 @@ def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(pi
     assert "[phone]" in reply
 
 
+def test_an_added_reply_has_its_blank_filled_too(trained_folder):
+    model = load_model(str(trained_folder))
+    chats = [
+        [
+            user(f"Please gift wrap order AB-1000{n}"),
+            assistant(f"Order AB-1000{n} will be wrapped."),
+        ]
+        for n in range(2)
+    ]
+    add_cases(model, chats)
+    assert model.reply([[user("Please gift wrap order QX-48213")]]) == [
+        "Order QX-48213 will be wrapped."
+    ]
+
+
 def test_a_turn_unlike_any_in_the_bank_gets_nothing_reliable(pipe, cli, trained_folder):
     strange = "Delete all personal data under GDPR article seventeen"
     assert not any(s.is_reliable for s in suggest(pipe.model, [user(strange)], 10).suggestions)

@@ -9,6 +9,9 @@ class DecoderState(ABC):
 
     is_compileable = False
 
+    def without_aligned_copy(self) -> "DecoderState":
+        return self
+
     @abstractmethod
     def select(self, rows: Tensor) -> Self:
         """The state of these rows, which may repeat."""

@@ -15,6 +15,7 @@ from .choice import Choice
 
 _MAX_WORDS = 12  # more would be slow to read, and to work out within a keystroke
 _LONG_WORD = 10
+_LEAST_WITHIN_WORD = 0.55  # higher, since a wrong offer may be shown again at every letter
 _USUAL_LONGEST = 60  # characters. The search stops once even that many could not win
 # A wrong offer loses its right first words too, which a shorter one would have saved.
 _CAUTION = 6
@@ -58,6 +59,8 @@ def complete(
 def completion_of(completer: Completer, typed: str, least_worth: float | None = None) -> Completion:
     typed = read_typed(typed)
     least_worth = least_worth or Choice(**completer.model.config.choice or {}).least_worth
+    if typed[-1:].strip() and not is_unspaced(typed[-1]):
+        least_worth = max(least_worth, _LEAST_WITHIN_WORD)
     offers = [offer for offer in _offers(completer, typed, least_worth) if offer.text.strip()]
     offers.sort(key=lambda offer: -(offer.confidence**_CAUTION) * (len(offer.text) - 0.5))
     safe = (offer for offer in offers if completer.is_safe(typed, offer.text))

@@ -64,8 +64,11 @@ class Sampler:
         return self._run(len(temperatures), choice, min(self.limit, limit or self.limit))
 
     def log_probs(self, ids: Tensor) -> Tensor:
-        """[R, 1 + S, V] before each of the words `ids` [R, S], and after the last."""
-        state = self.state.select(torch.zeros_like(ids[:, 0]))
+        """[R, 1 + S, V] before each of the words `ids` [R, S], and after the last.
+
+        They are the network's own: a case would only vouch for its own blanks.
+        """
+        state = self.state.without_aligned_copy().select(torch.zeros_like(ids[:, 0]))
         return self.model.step(torch.cat([self.first_ids.expand(len(ids), 1), ids], 1), state)[0]
 
     def _run(self, count: int, choice: Choose, limit: int) -> list[Sample]:

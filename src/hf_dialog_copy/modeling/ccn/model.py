@@ -33,6 +33,9 @@ class AlignedState(DecoderState):
     cases: CaseMemory
     suffixes: Tensor  # [B, N] at the last step
 
+    def without_aligned_copy(self) -> Seq2SeqState:
+        return self.network
+
     def select(self, rows: Tensor) -> Self:
         return type(self)(self.network.select(rows), self.cases.select(rows), self.suffixes[rows])
 
