@@ -32,7 +32,16 @@ def main(data: str, times: int) -> None:
         write_multiplied(data, times, path)
         started = time.monotonic()
         corpus = read_corpus(path)
-        print(summary_of(prepare(corpus.dialogues, None, corpus.reply_role, TrainSettings())))
+        print(
+            summary_of(
+                prepare(
+                    corpus.dialogues,
+                    None,
+                    corpus.reply_role,
+                    TrainSettings(config={"aligned_copy": False}),
+                )
+            )
+        )
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(f"{time.monotonic() - started:.0f} s, {gigabytes:.2f} GB")
 

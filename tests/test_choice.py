@@ -133,7 +133,12 @@ def test_a_past_reply_names_its_case_and_one_with_a_hole_is_never_offered():
     assert not any("[omitted]" in suggestion.reply for suggestion in found.suggestions)
 
 
-def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(pipe):
+@pytest.mark.parametrize("before_the_choice", [0, 8])
+def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(
+    pipe, monkeypatch, before_the_choice
+):
+    monkeypatch.setattr("hf_dialog_copy.suggestions.candidates._FILLED", before_the_choice)
+    monkeypatch.setattr(pipe.model.config, "choice", pipe.model.config.choice | {"margin": 1})
     order = suggest(pipe.model, [user("Where is order QX-48213?")]).suggestions[0]
     assert (order.kind, order.is_reliable) == ("past", True)
     [word] = (word for word in order.words if "QX" in word.text)

@@ -59,7 +59,7 @@ def test_an_identifier_is_the_same_one_word_wherever_it_stands(word, text):
 def test_a_message_cannot_forge_a_turn(first, second):
     first, second = f"{first}.", f"{second}."  # an empty message is no turn
     expected = [Turn("witness", plain_text(first)), Turn("counsel", plain_text(second))]
-    assert read([{"role": "witness", "content": first}, user(second)]) == (expected, "")
+    assert read([{"role": "witness", "content": first}, user(second)]) == Prompt(expected)
 
 
 def test_a_string_with_markers_in_it_is_one_turn():

@@ -119,6 +119,9 @@ def test_markup_stays_text_and_copied_words_are_lit(shown, model):
     page = shown(model)
     say(page, MARKUP)
     expect(page.locator("#cases .turn p").first).to_have_text(MARKUP)
+    expect(page.locator(".confidence").first).to_contain_text("Past reply · not reliable")
+    expect(page.get_by_label("Your reply")).to_have_value("")  # so it is not preselected
+    page.get_by_role("button", name="Use", exact=True).first.click()
     expect(page.locator("#cases mark.case").first).to_be_visible()
     expect(page.locator(".draft .blank").first).to_have_text("[phone]")
     assert page.locator(".sheet img").count() == 0

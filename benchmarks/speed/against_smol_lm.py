@@ -19,3 +19,5 @@ if __name__ == "__main__":
     }
     chats = [exchange.chat for exchange in exchanges_in(data)]
     show("One conversation", seconds_per_reply(everyone, chats, 1, rounds=3))
+    for contestant in everyone.values():
+        contestant.shutdown()

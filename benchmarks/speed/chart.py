@@ -19,7 +19,7 @@ def draw(
     panels = {
         "One reply, in ms\n(less is better)": {n: 1000 * median(s) for n, s in single.items()},
         "Replies a second,\nin batches of 64": {n: 1 / median(s) for n, s in batched.items()},
-        f"BLEU after {minutes:g} minutes\nof training": bleu,
+        f"BLEU within {minutes:g} minutes\nof training": bleu,
     }
     names = list(single)
     figure = Figure(figsize=(9, 2.4), layout="constrained")

@@ -25,7 +25,7 @@ Kind = Literal["approved", "past", "written"]
 _CANDIDATE_TEMPERATURE = 0.6
 # The numbers of candidates and of references to sample. Past replies serve as both.
 _WITH_CASES, _WITHOUT_CASES = (4, 7), (16, 24)
-_FILLED = 8  # the most promising past replies, whose blanks the model is asked about
+_FILLED = 8
 _TURNS, _CHARACTERS = 40, 4000  # that are searched for what has been said
 _USUAL_SHARE, _SPARE_WORDS = 0.8, 24
 
@@ -79,7 +79,12 @@ class Pool:
 
 
 def gather(
-    sampler: Sampler, neighbours: Neighbours | None, bank: CaseBank, count: int, sample: bool
+    sampler: Sampler,
+    filler: Filler,
+    neighbours: Neighbours | None,
+    bank: CaseBank,
+    count: int,
+    sample: bool,
 ) -> Pool:
     """Which candidate comes first never depends on `count`.
 
@@ -115,7 +120,7 @@ def gather(
         bool(neighbours and neighbours.is_update),
         Doubts(bank.usage, said),
     )
-    return _credited(_filled(pool, Filler(sampler, bank.policy)) if past and not typed else pool)
+    return _credited(_filled(pool, filler))
 
 
 def _drafts_alone(sampler: Sampler, count: int) -> tuple[list[Sample], list[Sample]]:
@@ -159,16 +164,34 @@ def _written(draft: Sample, likeliest: Sample) -> Candidate:
 
 
 def _filled(pool: Pool, filler: Filler) -> Pool:
+    """Only the most promising past replies are worth the time before the choice is made."""
     places = [n for n, c in enumerate(pool.candidates) if c.case and filler.may_fill(c.text)]
     if not places:
         return pool
     promise = matmul(pool.overlaps, pool.reference_weights(0.5))
-    places = sorted(places, key=lambda n: -promise[n])[:_FILLED]
-    texts, candidates = [Text.of(pool.candidates[n].text) for n in places], list(pool.candidates)
+    return replace(
+        pool,
+        candidates=with_fillings(
+            pool.candidates, sorted(places, key=lambda n: -promise[n])[:_FILLED], filler
+        ),
+    )
+
+
+def with_fillings(
+    candidates: Sequence[Candidate], places: Sequence[int], filler: Filler
+) -> list[Candidate]:
+    """The candidates, with the blanks filled in any past replies at these `places`."""
+    filled = list(candidates)
+    places = [
+        n
+        for n in places
+        if filled[n].case and not filled[n].fillings and filler.may_fill(filled[n].text)
+    ]
+    texts = [Text.of(filled[n].text) for n in places]
     for n, text, fillings in zip(places, texts, filler.fillings(texts), strict=True):
         spans = [Span(place, place + 1, f" {filling.text}") for place, filling in fillings.items()]
-        candidates[n] = replace(candidates[n], text=text.blanked(spans), fillings=fillings)
-    return replace(pool, candidates=candidates)
+        filled[n] = replace(filled[n], text=text.blanked(spans), fillings=fillings)
+    return filled
 
 
 def _credited(pool: Pool) -> Pool:

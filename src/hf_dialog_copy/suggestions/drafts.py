@@ -16,8 +16,9 @@ from ..retrieval.retriever import Excluded
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
 from .answers import answers_for
-from .candidates import Candidate, Kind, Pool, gather
+from .candidates import Candidate, Kind, Pool, gather, with_fillings
 from .choice import Choice
+from .filling import Filler
 from .origins import Origins, Word
 from .sampling import Sampler
 from .sources import Case
@@ -68,9 +69,19 @@ class Drafting:
         if model.config.attends_to_cases:  # its reranker has been at work once already
             [self.neighbours] = find_neighbours(model, self.bank, [self.turns], [excluded], False)
         self.sampler = Sampler(model, self.prompt)
+        # The filler reads past replies from their start, which a typed text has already passed.
+        is_filling = self.neighbours and not self.typed
+        self.filler = Filler(self.sampler, self.bank.policy if is_filling else None)
 
     def pool(self, count: int) -> Pool:
-        return gather(self.sampler, self.neighbours, self.bank, count, self.choice.sample_share > 0)
+        return gather(
+            self.sampler,
+            self.filler,
+            self.neighbours,
+            self.bank,
+            count,
+            self.choice.sample_share > 0,
+        )
 
     @property
     def familiarity(self) -> float:
@@ -84,10 +95,9 @@ class Drafting:
         config, origins = self.model.config, Origins(self.chat, self.sampler, self.bank.policy)
         asked, near = answers_for(self.bank, self.turns, self.typed, count)
         agreements = self.choice.agreements(pool)
-        others = [
-            self._suggestion(pool, pool.candidates[n], agreements[n], origins)
-            for n in self.choice.choose(pool, max(1, count - len(asked) - len(near)))
-        ]
+        chosen = self.choice.choose(pool, max(1, count - len(asked) - len(near)))
+        candidates = with_fillings(pool.candidates, chosen, self.filler)
+        others = [self._suggestion(pool, candidates[n], agreements[n], origins) for n in chosen]
         first, last = ([_approved(match, origins) for match in some] for some in (asked, near))
         found: dict[str, Suggestion] = {}
         for suggestion in (*first, *others, *last):  # an approved answer may be a past reply too

@@ -49,6 +49,8 @@ class Filler:
         The model was taught to copy a detail where the conversation held it, and otherwise to
         write a blank. So it can tell the customer's phone number from the courier's.
         """
+        if not replies:
+            return []
         vocabulary = self.sampler.prompt.vocabulary
         ids = padded([vocabulary.peek(reply.words[:_MAX_WORDS]) for reply in replies])
         log_probs = self.sampler.log_probs(ids.to(self.sampler.first_ids.device))
