@@ -150,6 +150,15 @@ def test_whole_replies_begin_with_what_was_typed(pipe, cli, trained_folder):
     assert printed == complete(pipe.model, RETURNS, typed).text + "\n"
 
 
+def test_a_stray_case_that_begins_as_typed_does_not_become_the_reply():
+    model = tiny_model(aligned_copy=True)
+    usual = [dialogue(str(n), "Where is my order?", "It has shipped.") for n in range(30)]
+    model.case_bank = bank_of(*usual, dialogue("x", "Any rugs?", "Try blue."), config=model.config)
+    chat = [user("Where is my order?")]
+    assert suggest(model, chat, typed="It has").suggestions[0].kind == "past"
+    assert suggest(model, chat, typed="Try ").suggestions[0].kind == "written"
+
+
 def test_too_much_typed_text_is_refused(model):
     with pytest.raises(InputError, match="20,000"):
         complete(model, CHAT, "a " * 10_001)

@@ -19,6 +19,7 @@ from ..utils.errors import InputError
 from ..utils.progress import progress_bar
 
 _BATCH_SIZE = 128
+_LEAST_SHARE_BEGUN = 0.15
 
 
 @torch.no_grad()
@@ -79,6 +80,8 @@ def distinct_cases(
         ):
             best.setdefault(case.reply.content, case)
             weights[case.reply.content] += weight
+    if begun and sum(weights.values()) < _LEAST_SHARE_BEGUN:
+        return [], []  # a stray case or two would get all the weight, and look certain
     replies = sorted(weights, key=lambda reply: -weights[reply])[:count]
     total = sum(map(weights.__getitem__, replies))
     return [best[reply] for reply in replies], [weights[reply] / total for reply in replies]
