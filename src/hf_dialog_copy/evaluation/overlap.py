@@ -9,7 +9,7 @@ from ..dialogue import Example
 from ..text import Blank
 from .metrics import terms_of
 
-_BLANK = re.compile("|".join(re.escape(blank.strip()) for blank in (*Blank.ALL, Blank.OMITTED)))
+_BLANK = re.compile("|".join(map(re.escape, sorted(Blank.TEXTS))))
 _ANY, _BETWEEN_TURNS = "*", "|"
 
 Key = tuple[str, ...]

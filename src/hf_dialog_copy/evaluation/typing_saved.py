@@ -15,7 +15,7 @@ from ..inputs import Prompt
 from ..inputs.chats import MAX_TYPED_CHARACTERS
 from ..modeling import DialogModel
 from ..suggestions.completions import completion_of
-from ..text import UNSPACED
+from ..text import UNSPACED, is_unspaced
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
 from .drafting import own_cases_of
@@ -42,7 +42,7 @@ class NgramTable:
 
     def __call__(self, typed: str) -> str:
         words, offer, chance = [_END, *_units(typed)], "", 1.0
-        begun = words.pop() if typed[-1:].strip() and not regex.match(UNSPACED, typed[-1]) else ""
+        begun = words.pop() if typed[-1:].strip() and not is_unspaced(typed[-1]) else ""
         while True:
             contexts = (
                 tuple(words[-size:]) for size in range(1, 1 + min(_LONGEST_CONTEXT, len(words)))

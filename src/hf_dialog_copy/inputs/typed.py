@@ -10,8 +10,6 @@ from ..text.similarity import END_HASH, START_HASH, exact_hash
 from ..text.tokenizer import END_ID, ExtendedVocabulary
 from ..text.words import GLUE, split_words
 
-_NEVER_OFFERED = {blank.strip() for blank in (*Blank.ALL, Blank.OMITTED)}
-
 
 class TypedWords:
     def __init__(self, typed: str) -> None:
@@ -94,7 +92,7 @@ class WordTable:
 
     def may_offer(self, number: int) -> bool:
         text = self.text_of(number)
-        return bool(text) and text.strip() not in _NEVER_OFFERED
+        return bool(text) and text.strip() not in Blank.TEXTS
 
     def chance_of_break(self, probs: np.ndarray) -> float:
         """That a space or the end comes next, so that no mark belongs to the last word."""

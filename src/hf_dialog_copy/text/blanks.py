@@ -15,3 +15,4 @@ class Blank:
     BY_TEXT = MappingProxyType({blank.strip(): blank for blank in ALL})
     # A rare word of no known kind. It marks a hole in a stored case and is never written.
     OMITTED = " [omitted]"
+    TEXTS = frozenset(blank.strip() for blank in (*ALL, OMITTED))

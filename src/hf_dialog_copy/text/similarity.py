@@ -13,7 +13,6 @@ from .words import bare_words, split_words
 
 _CHARACTERS = 6000  # of a text that are compared
 _LONGEST_NGRAM = 3
-_BLANKS = {blank.strip() for blank in (*Blank.ALL, Blank.OMITTED)}
 
 
 @lru_cache(maxsize=131_072)
@@ -43,7 +42,7 @@ def exact_hashes(text: str) -> list[int]:
     return [START_HASH, *map(exact_hash, split_words(text[:_CHARACTERS])), END_HASH]
 
 
-_BLANK_HASHES = set(map(_hash, _BLANKS))
+_BLANK_HASHES = set(map(_hash, Blank.TEXTS))
 
 
 @lru_cache(maxsize=32_768)

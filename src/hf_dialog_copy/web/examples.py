@@ -29,5 +29,5 @@ def _last_text(case: Example) -> str:
 
 def _flaws(case: Example, turns: int) -> tuple[bool, bool, int]:
     text = "".join(turn.content for turn in case.context(_MAX_TURNS))
-    has_blank = any(blank.strip() in text for blank in (*Blank.ALL, Blank.OMITTED))
+    has_blank = any(blank in text for blank in Blank.TEXTS)
     return has_blank, not 25 <= len(_last_text(case)) <= 60, abs(case.position - turns)
