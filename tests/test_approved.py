@@ -163,3 +163,14 @@ def test_training_goes_on_without_an_encoder_that_cannot_be_had(monkeypatch, cap
     assert "--encoder none" in caplog.text
     with pytest.raises(InputError, match="Cannot load the encoder"):
         indexing.encoder_for(bank, "auto")
+
+
+def test_retraining_refuses_to_drop_answers_that_it_cannot_read(cli, refusal, chats_file, tmp_path):
+    folder = tmp_path / "model"
+    cli("train", chats_file, "--output", folder, "--max-steps", 1)
+    cli("cases", "add", folder, write_jsonl(tmp_path / "faq.jsonl", FAQ), "--approved")
+    [saved] = folder.rglob("approved.json")
+    saved.write_bytes(damaged := saved.read_bytes()[:-5])
+    again = "train", chats_file, "--output", folder, "--max-steps", 1, "--overwrite"
+    assert "approved answers" in refusal(*again)
+    assert saved.read_bytes() == damaged

@@ -1,21 +1,22 @@
 """The order of a training run: read, prepare, train, save."""
 
 import os
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from ..dataset_scripts import ReadOptions, Source
-from ..dialogue import Example
+from ..dialogue import Answer, Example
 from ..dialogue.answers import superseded
 from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
 from ..modeling.saving.commits import writing
 from ..retrieval.indexing import encoder_for, set_encoder
 from ..retrieval.stale_indexes import note_indexes
-from ..retrieval.storage import BANK_FOLDER, read_approved, read_manifest
+from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_approved, read_manifest
+from ..utils.errors import failure_named
 from ..utils.progress import logger
 from .arguments import Arguments, arguments_for
 from .checkpoints import Checkpoints, describe_run
@@ -79,7 +80,7 @@ def _train(
     args: Arguments,
     checkpoints: Checkpoints,
 ) -> DialogModel:
-    base = None
+    base, approved = None, _approved_in(checkpoints.output)
     if settings.start_from:  # a back end that is about to be replaced gets no new index
         base = load_model(os.fspath(settings.start_from), "bm25" if settings.retriever else None)
         check_continuable(base, settings)
@@ -125,7 +126,9 @@ def _train(
         limits = settings.max_minutes, settings.max_steps
         prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
-        drafted = _finish(model, prepared, checkpoints.output, is_new=base is None)
+        drafted = _finish(model, prepared, is_new=base is None)
+        if approved:
+            prepared.bank.approve(superseded(prepared.bank.approved.answers, approved))
         from .model_card import card_files  # its libraries take seconds to import
 
         model.card_files = card_files(prepared, settings, trainer, drafted)
@@ -135,22 +138,23 @@ def _train(
     return model
 
 
-def _finish(
-    model: DialogModel, prepared: Prepared, output: Path, is_new: bool
-) -> list[tuple[Example, str]]:
+def _approved_in(output: Path) -> list[Answer]:
+    """Those of the model that is being replaced. No transcript holds them, so they are kept."""
+    folder = output / BANK_FOLDER
+    if not (folder / MANIFEST).exists():
+        return []
+    with failure_named(f"keep the approved answers in {output} (choose another --output)"):
+        return read_approved(folder, read_manifest(folder))
+
+
+def _finish(model: DialogModel, prepared: Prepared, is_new: bool) -> list[tuple[Example, str]]:
     """All that needs the final weights. Returns any replies that it drafted on the way."""
     from .fitting import fit_on_validation  # its libraries take seconds to import
 
-    bank = model.eval().case_bank
+    model.eval()
     if model.config.num_cases:
-        add_states(model, bank, anew=True)
+        add_states(model, model.case_bank, anew=True)
     # With `--from`, the validation data holds only the new conversations: too few to fit on.
-    drafted = (
-        fit_on_validation(model, [item.example for item in prepared.validation]) if is_new else []
-    )
-    with suppress(OSError, ValueError):  # no model is being replaced
-        # Approved answers are in no transcript, so retraining must not lose them.
-        earlier = read_approved(output / BANK_FOLDER, read_manifest(output / BANK_FOLDER))
-        if earlier:
-            bank.approve(superseded(bank.approved.answers, earlier))
-    return drafted
+    if not is_new:
+        return []
+    return fit_on_validation(model, [item.example for item in prepared.validation])
