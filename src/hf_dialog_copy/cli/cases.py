@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from ..dataset_scripts import ReadOptions
@@ -101,12 +102,12 @@ def _remove(args: Namespace) -> None:
 def _search(args: Namespace) -> None:
     """Show the cases that are most like a conversation."""
     from ..cases import search_cases
-    from ..inputs import as_chat
     from ..modeling import load_model
+    from ..suggestions.sources import case_shown
 
     model = load_model(args.folder)
     cases: list[dict[str, Any]] = [
-        {"id": case.dialogue.id, "messages": as_chat(case.turns(max_context=2), model.config)}
+        asdict(case_shown(case, model.config, turns=2))
         for case in search_cases(model, chat_in(args), args.count)
     ]
     if args.json:

@@ -35,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help=f"replies to type with completions (default: {_TYPED}, for a model that copies)",
     )
+    parser.add_argument(
+        "--give-acts", action="store_true", help="ask for each true reply's act (HRG: always)"
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
@@ -48,7 +51,7 @@ def run(args: Namespace) -> None:
     options, role = from_flags(ReadOptions, args), model.config.reply_role
     corpus = read_corpus(args.data, options, args.split, usual_split="test", usual_role=role)
     logger.info(corpus.summary())
-    drafts = draft_replies(model, corpus, args.samples or 1)
+    drafts = draft_replies(model, corpus, args.samples or 1, args.give_acts)
 
     if args.predictions:
         args.predictions.parent.mkdir(parents=True, exist_ok=True)

@@ -6,9 +6,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..suggestions import SOURCES, Place, Suggestion, Suggestions
+from ..suggestions import SOURCES, Suggestion, Suggestions, Word
 
-_STYLES = {"typed": "dim", "generated": "", "conversation": "bold green", "case": "bold blue"}
+_STYLES = {
+    "typed": "dim",
+    "generated": "",
+    "conversation": "bold green",
+    "case": "bold blue",
+    "record": "bold magenta",
+}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a copied escape must not steer the terminal
 
 
@@ -36,13 +42,13 @@ def _table(suggestion: Suggestion) -> Table:
         if word.text.strip():
             percentages = (f"{word.shares[source]:.0%}" for source in SOURCES)
             table.add_row(
-                _text(word.text.strip(), _STYLES[word.source]), *percentages, _named(word.place)
+                _text(word.text.strip(), _STYLES[word.source]), *percentages, _text(_named(word))
             )
     return table
 
 
-def _named(place: Place | None) -> str:
-    if place is None:
-        return ""
+def _named(word: Word) -> str:
+    if (place := word.place) is None:
+        return f"record, field {word.field}" if word.field else ""
     where = f"turn {place.turn + 1}" if place.case is None else f"case {place.case + 1}"
     return f"{where}, character {place.start + 1}"

@@ -1,7 +1,7 @@
 """Draft the next reply in a conversation."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import asdict
 from typing import Any
 
@@ -9,11 +9,27 @@ from ..utils.progress import logger
 from .flags import add_turn_arguments, chat_in, positive, text_in
 
 
+def _fact(text: str) -> tuple[str, str]:
+    name, sign, value = text_in(text).partition("=")
+    if not (sign and name.strip()):
+        raise ArgumentTypeError("must be NAME=VALUE")
+    return name.strip(), value
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a model folder or Hub id")
     add_turn_arguments(parser)
     add("--typed", metavar="TEXT", help="print what comes next in a reply that begins so")
+    add(
+        "--fact",
+        dest="facts",
+        action="append",
+        type=_fact,
+        default=[],
+        metavar="NAME=VALUE",
+        help='what is known of the case, such as "customer name=Ada"; may be repeated',
+    )
     add("--act", help="the dialogue act to perform (default: the model's own choice)")
     add(
         "--suggestions",
@@ -30,12 +46,12 @@ def run(args: Namespace) -> None:
     from ..suggestions import complete, suggest
     from .explanation import show_explanation
 
-    model, chat = load_model(args.folder), chat_in(args)
+    model, chat, facts = load_model(args.folder), chat_in(args), dict(args.facts)
     if args.typed is not None and not (args.suggestions or args.explain):
-        completion = complete(model, chat, text_in(args.typed), args.act)
+        completion = complete(model, chat, text_in(args.typed), args.act, facts)
         print(json.dumps(asdict(completion), ensure_ascii=False) if args.json else completion.text)
         return
-    found = suggest(model, chat, args.suggestions or 1, args.act, typed=text_in(args.typed or ""))
+    found = suggest(model, chat, args.suggestions or 1, args.act, text_in(args.typed or ""), facts)
     first = found.suggestions[0]
     if found.is_truncated:
         words = model.config.max_turn_words

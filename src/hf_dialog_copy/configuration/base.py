@@ -19,6 +19,7 @@ class DialogConfig(PreTrainedConfig):
         dropout: Probability of dropping a unit.
         roles: The speakers. The first is the one who replies, the second is the main other party.
         acts: The dialogue acts that a reply can be asked to perform.
+        reads_records: Whether the network reads `tool` messages. They fill blanks in any case.
         max_turns: Turns of context that are read, counted from the latest.
         max_turn_words: Words read of a turn. A longer one keeps its start and its end.
         max_context_words: If set, earlier turns are dropped until the rest fit, or one is left.
@@ -46,6 +47,7 @@ class DialogConfig(PreTrainedConfig):
     dropout: float = 0.2
     roles: list[str] | tuple[str, ...] = (ASSISTANT, USER)
     acts: list[str] | tuple[str, ...] = ()
+    reads_records: bool = False
     max_turns: int = 12
     max_turn_words: int = 128
     max_context_words: int | None = None

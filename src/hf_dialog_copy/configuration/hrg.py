@@ -51,12 +51,14 @@ class HRGConfig(LatentConfig):
 
     Args:
         use_expression_attention: Without it the decoder reads the whole of e at every step.
+        use_bag_of_words: Add kgCVAE's loss on the reply's words, which keeps z in use.
         act_epsilon: Epsilon in Eq. 14. The smaller it is, the more certain the act classifier.
     """
 
     model_type = "hrg"
 
     use_expression_attention: bool = True
+    use_bag_of_words: bool = False
     act_epsilon: float = 0.02
 
 

@@ -27,7 +27,7 @@ class DialogueConfig(datasets.BuilderConfig):
 class DialogueBuilder(datasets.GeneratorBasedBuilder):
     """Use as `JDDC(data_files="chat.txt")`, then `download_and_prepare()` and `as_dataset()`."""
 
-    VERSION = datasets.Version("1.0.3")  # keys the cache: raise it when a reader's output changes
+    VERSION = datasets.Version("1.1.0")  # keys the cache: raise it when a reader's output changes
     BUILDER_CONFIG_CLASS = DialogueConfig
     FORMAT: ClassVar[str]
 
@@ -78,7 +78,8 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
         with located(", ".join(path for path, _ in parts)):
             dialogues, _ = clean(dialogues, options.reply_role, notes)
         for key, dialogue in enumerate(dialogues):
-            yield key, {"id": dialogue.id, "messages": [turn._asdict() for turn in dialogue.turns]}
+            messages = [{"act": None, **message} for message in dialogue.to_dict()["messages"]]
+            yield key, {"id": dialogue.id, "messages": messages}
 
 
 class Transcripts(DialogueBuilder):

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import starmap
 
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, UNNAMED, Dialogue, join_runs
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, TOOL, UNNAMED, Dialogue, join_runs
 from ..dialogue.roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
 from ..text.cleaning import plain_text, read_message, why_skipped
 from ..utils.errors import InputError
@@ -21,6 +20,7 @@ def clean(
         preferred: The role to choose, if it speaks, when none is named.
     """
     speakers = Counter(usual_role(turn.role) for d in dialogues for turn in d.turns if turn.role)
+    del speakers[TOOL]
     replying = _replying_speakers(speakers, named, preferred)
     is_one_role = len(replying) == 1 and replying[0] not in INSTRUCTION_ROLES
     reply_role = replying[0] if is_one_role else ASSISTANT
@@ -29,7 +29,7 @@ def clean(
     for number, dialogue in enumerate(dialogues, 1):
         its_id = plain_text(dialogue.id) or f"{UNNAMED}{number}"
         messages = []
-        for message in starmap(read_message, dialogue.turns):
+        for message in (read_message(*turn[:3]) for turn in dialogue.turns):
             if message.role in replying and message.role != reply_role:
                 message = message._replace(role=reply_role)
             if reason := why_skipped(message):
@@ -37,8 +37,12 @@ def clean(
             else:
                 messages.append(message)
         turns = join_runs(messages)
-        notes["messages joined to the same speaker's message before"] += len(messages) - len(turns)
-        if any(len(turn.content) > MAX_MESSAGE_CHARACTERS for turn in turns):
+        records = [record for turn in turns for record in turn.records]
+        notes["records kept"] += len(records)
+        joined = len(messages) - len(turns) - len(records)
+        notes["messages joined to the same speaker's message before"] += joined
+        texts = (*records, *(turn.content for turn in turns))
+        if any(len(text) > MAX_MESSAGE_CHARACTERS for text in texts):
             raise InputError(
                 f"conversation {its_id!r} has a message over the limit of "
                 f"{MAX_MESSAGE_CHARACTERS:,} characters."

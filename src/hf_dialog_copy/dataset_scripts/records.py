@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
-from ..text.cleaning import content_text
+from ..dialogue.roles import usual_role
+from ..text.cleaning import message_text
 from ..utils.errors import InputError, located
 from .columns import Columns, columns_of
 from .internal_notes import is_internal_note
@@ -122,10 +123,9 @@ class _Reader:
                 raise columns.unclear()
             if self._is_note(record, columns):
                 continue
-            content = content_text(record.get(columns["text"]))
-            turn = Turn(
-                cell(record, columns["role"]), content, cell(record, columns["act"]) or None
-            )
+            role = cell(record, columns["role"])
+            content = message_text(usual_role(role), record.get(columns["text"]))
+            turn = Turn(role, content, cell(record, columns["act"]) or None)
             order = cell(record, columns["order"])
             if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
                 order = f"{cell(record, columns['date'])} {order}".strip()

@@ -2,6 +2,7 @@ from .answers import Answer
 from .turns import (
     ASSISTANT,
     MAX_MESSAGE_CHARACTERS,
+    TOOL,
     UNNAMED,
     USER,
     Dialogue,
@@ -15,6 +16,7 @@ from .turns import (
 __all__ = [
     "ASSISTANT",
     "MAX_MESSAGE_CHARACTERS",
+    "TOOL",
     "UNNAMED",
     "USER",
     "Answer",

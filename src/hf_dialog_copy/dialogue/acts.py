@@ -6,21 +6,22 @@ from collections.abc import Iterable, Sequence
 from ..utils.errors import InputError
 from .turns import Example
 
-MAX_ACTS = 48  # well under every preset's latent size, as HRG's Eq. 6 needs
+MAX_ACTS = 256  # the rarer ones count as unlabelled
 
 Acts = str | Sequence[str | None] | None  # one for all conversations, or one each
 
 
-def acts_in(examples: Iterable[Example]) -> list[str]:
-    """The acts of these replies, commonest first."""
-    acts = [act for act, _ in Counter(e.reply.act for e in examples).most_common() if act]
-    if not 2 <= len(acts) <= MAX_ACTS:
+def acts_in(examples: Iterable[Example], is_needed: bool) -> list[str]:
+    """The acts of these replies, commonest first, or none if there is no choice among them."""
+    counts = Counter(example.reply.act for example in examples if example.reply.act)
+    acts = [act for act, _ in counts.most_common(MAX_ACTS)]
+    if len(acts) < 2 and is_needed:
         raise InputError(
-            f"This model needs replies labelled with 2 to {MAX_ACTS} dialogue acts, and the "
+            "This model needs replies labelled with 2 or more dialogue acts, and the "
             f'training data has {len(acts) or "none"}. Give each reply an "act", name their '
             "column with --act-column, or use --model ccn."
         )
-    return acts
+    return acts if len(acts) > 1 else []
 
 
 def act_numbers(asked: Acts, known: Sequence[str], count: int) -> list[int | None]:
@@ -36,7 +37,10 @@ def act_numbers(asked: Acts, known: Sequence[str], count: int) -> list[int | Non
 
     def number(act: str) -> int:
         if not known:
-            raise InputError("This model cannot be asked for an act. Train one with --model hrg.")
+            raise InputError(
+                "This model cannot be asked for an act. Train the default model, or --model hrg, "
+                "on replies that have acts."
+            )
         if act not in numbers and act.casefold() not in numbers:
             raise InputError(f"Unknown dialogue act {act!r}. This model knows: {', '.join(known)}.")
         return numbers[act if act in numbers else act.casefold()]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from unicodedata import normalize
 
-from .turns import ASSISTANT, USER
+from .turns import ASSISTANT, TOOL, USER
 
 _SYNONYMS = {
     ASSISTANT: (
@@ -16,6 +16,7 @@ _SYNONYMS = {
         "customer, client, visitor, end user, enduser, requester, contact, caller, guest, lead, "
         "human, prompter, incoming, inbound, 用户, 客户, 顾客, 访客, 买家"
     ),
+    TOOL: "function, observation, ipython, tool result, tool response, function response",
     "judge": "justice, 法官, 审判员, 审判长",
     "plaintiff": "原告",
     "defendant": "被告",
@@ -24,8 +25,8 @@ _SYNONYMS = {
 _USUAL = {name: role for role, names in _SYNONYMS.items() for name in names.split(", ")}
 
 REPLYING_ROLES = (ASSISTANT, "judge", "bot")  # in order of preference
-INSTRUCTION_ROLES = frozenset({"system", "developer", "tool", "function"})
-COMMON_ROLES = frozenset({*_SYNONYMS, "counsel", "witness"})
+INSTRUCTION_ROLES = frozenset({"system", "developer", "function call", "tool call"})
+COMMON_ROLES = frozenset({*_SYNONYMS, "counsel", "witness"} - {TOOL})
 
 
 @lru_cache(maxsize=1024)

@@ -1,10 +1,9 @@
 """Turns, dialogues and examples. Every reader yields these, and every later step takes them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
-USER, ASSISTANT = "user", "assistant"
+USER, ASSISTANT, TOOL = "user", "assistant", "tool"
 MAX_MESSAGE_CHARACTERS = 1_000_000
 UNNAMED = "unnamed-"  # with its number in the data, the id of a dialogue that was given none
 
@@ -13,9 +12,11 @@ class Turn(NamedTuple):
     role: str
     content: str
     act: str | None = None
+    records: tuple[str, ...] = ()  # the contents of the `tool` messages that follow it
 
-    def to_dict(self) -> dict[str, str]:
-        return {key: value for key, value in self._asdict().items() if value is not None}
+    def to_messages(self) -> list[dict[str, str]]:
+        own = {"role": self.role, "content": self.content} | ({"act": self.act} if self.act else {})
+        return [own, *({"role": TOOL, "content": record} for record in self.records)]
 
 
 class Dialogue(NamedTuple):
@@ -24,7 +25,7 @@ class Dialogue(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """One line of canonical JSON Lines."""
-        return {"id": self.id, "messages": [turn.to_dict() for turn in self.turns]}
+        return {"id": self.id, "messages": [m for turn in self.turns for m in turn.to_messages()]}
 
 
 class Example(NamedTuple):
@@ -50,13 +51,31 @@ def examples_of(dialogue: Dialogue, reply_role: str) -> Iterator[Example]:
             yield Example(dialogue, position)
 
 
+def runs_of(messages: Sequence[Turn]) -> list[list[int]]:
+    """The places of each turn's messages: one speaker's, and any records after them.
+
+    Records that open a conversation belong to its first turn.
+    """
+    runs: list[list[int]] = [[]]
+    speaker = None
+    for place, message in enumerate(messages):
+        if message.role != TOOL:
+            if speaker is not None and message.role != messages[place - 1].role:
+                runs.append([])
+            speaker = message.role
+        runs[-1].append(place)
+    return [] if speaker is None else runs
+
+
 def join_runs(messages: Iterable[Turn]) -> list[Turn]:
     """Join a speaker's consecutive messages into one turn, a line each, with the first act."""
-    turns = []
-    for role, group in groupby(messages, key=lambda message: message.role):
-        run = list(group)
-        act = next((message.act for message in run if message.act), None)
-        turns.append(Turn(role, "\n".join(message.content for message in run), act))
+    messages, turns = list(messages), []
+    for places in runs_of(messages):
+        run = [messages[place] for place in places]
+        said = [message for message in run if message.role != TOOL]
+        act = next((message.act for message in said if message.act), None)
+        records = tuple(message.content for message in run if message.role == TOOL)
+        turns.append(Turn(said[0].role, "\n".join(m.content for m in said), act, records))
     return turns
 
 

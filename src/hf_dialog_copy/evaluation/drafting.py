@@ -35,9 +35,11 @@ class Draft:
     suggestions: list[Suggestion]  # of which `reply` is the first, unless it was just decoded
 
 
-def draft_replies(model: DialogModel, corpus: Corpus, samples: int = 1) -> list[Draft]:
+def draft_replies(
+    model: DialogModel, corpus: Corpus, samples: int = 1, give_acts: bool = False
+) -> list[Draft]:
     """Draft a reply to every example, in order, without any case from its own dialogue."""
-    return drafts_of(model, examples_in(corpus, model.config), samples)
+    return drafts_of(model, examples_in(corpus, model.config), samples, give_acts=give_acts or None)
 
 
 def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
@@ -58,7 +60,7 @@ def drafts_of(
     examples: Sequence[Example],
     samples: int = 1,
     *,
-    give_acts: bool = True,
+    give_acts: bool | None = None,
     rerank: bool = True,
     choose: bool = True,
     known: Sequence[str] = (),
@@ -66,9 +68,11 @@ def drafts_of(
     """Without `choose`, or without cases to choose among, each reply is decoded once.
 
     Args:
+        give_acts: Ask for each true reply's act. By default only the HRG paper's models are asked.
         known: The replies, where they have been drafted already.
     """
     own = own_cases_of(examples, model.current_bank())
+    give_acts = model.config.follows_acts if give_acts is None else give_acts
     batches = iter(zip(examples, own, strict=True))
     drafts: list[Draft] = []
     with (
@@ -96,7 +100,8 @@ def _drafts(
     contexts = [example.context(config.max_turns) for example, _ in batch]
     chats, own = [as_chat(context, config) for context in contexts], [own for _, own in batch]
     nearest = [row[0].reply.content if row else "" for row in bank.matches(contexts, 1, own)]
-    acts = [example.reply.act if example.reply.act in config.acts else None for example, _ in batch]
+    is_judged = give_acts or config.follows_acts
+    acts = [x.reply.act if is_judged and x.reply.act in config.acts else None for x, _ in batch]
     asked = acts if give_acts else [None] * len(acts)
 
     options: dict[str, Any] = {"excluded": own, "rerank": rerank, "dialog_act": asked}
@@ -109,7 +114,7 @@ def _drafts(
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
         samples = model.decode_chats(chats, **options, num_return_sequences=count, num_beams=beams)
-    expected = model.predict_acts(chats) if config.follows_acts else [None] * len(chats)
+    expected = model.predict_acts(chats) if any(acts) else [None] * len(chats)
     for n, (example, _) in enumerate(batch):
         its = samples[n * count : (n + 1) * count]
         yield Draft(example, own[n], nearest[n], acts[n], replies[n], its, expected[n], found[n])

@@ -9,7 +9,7 @@ from ..dialogue import Example
 from ..text import Blank
 from .metrics import terms_of
 
-_BLANK = re.compile("|".join(map(re.escape, sorted(Blank.TEXTS))))
+_BLANK = re.compile("|".join([*map(re.escape, sorted(Blank.TEXTS)), r"\{\{[^{}]*\}\}"]))
 _ANY, _BETWEEN_TURNS = "*", "|"
 
 Key = tuple[str, ...]

@@ -12,7 +12,7 @@ from ..configuration import DialogConfig
 from ..dialogue import Example, Turn
 from ..inputs import Prompt, encode_prompt, read_chat
 from ..retrieval import CaseBank
-from ..retrieval.ranking import Neighbours, neighbours_of
+from ..retrieval.ranking import Neighbours, Situation, neighbours_of
 from ..retrieval.retriever import Context, Excluded
 from ..text import Blank
 from ..utils.errors import InputError
@@ -23,27 +23,45 @@ _LEAST_SHARE_BEGUN = 0.15
 
 
 @torch.no_grad()
-def first_states(model: Any, contexts: Sequence[Context]) -> np.ndarray:
-    """[contexts, H] the decoder's state before the first word of each reply."""
-    starts, states = range(0, len(contexts), _BATCH_SIZE), []
+def first_states(model: Any, contexts: Sequence[Context]) -> list[Situation]:
+    """How the model sees each conversation before the first word of its reply."""
+    starts, found = range(0, len(contexts), _BATCH_SIZE), list[Situation]()
     for start in progress_bar(starts, "Reading cases", len(starts), wanted=len(starts) > 50):
         prompts = [
             encode_prompt(Prompt(list(context)), [], model.vocabulary, model.config)
             for context in contexts[start : start + _BATCH_SIZE]
         ]
         ids = torch.tensor([prompt.decoder_ids for prompt in prompts], device=model.device)
-        states.append(model.decoder_states(prompts, ids)[:, 0].float().cpu())
-    return torch.cat(states).numpy()
+        states, acts = model.decoder_states(prompts, ids)
+        acts = [None] * len(prompts) if acts is None else acts.cpu().numpy()
+        found += map(Situation, states[:, 0].float().cpu().numpy(), acts)
+    return found
 
 
 def add_states(model: Any, bank: CaseBank, anew: bool = False) -> None:
-    """Supply the states that the bank's views lack since an edit or, `anew`, all of them."""
+    """Supply the states and acts that the bank's views lack since an edit or, `anew`, all."""
     views = bank.views if anew else vars(bank).get("views")
-    if views and (anew or views.states is not None):
-        known: list[Any] = [] if anew else [views.states]
-        if cases := bank.cases[sum(map(len, known)) :]:
-            new = first_states(model, [case.context(model.config.max_turns) for case in cases])
-            bank.views = replace(views, states=np.concatenate([*known, new.astype(np.float16)]))
+    if not views or (views.states is None and not anew):
+        return
+    done = 0 if anew or views.states is None else len(views.states)
+    if cases := bank.cases[done:]:
+        new = first_states(model, [case.context(model.config.max_turns) for case in cases])
+        tables = {"states": np.stack([its.state for its in new]).astype(np.float16)}
+        if model.config.acts:
+            tables["acts"] = _acts_of(model, cases)
+        if done:
+            tables = {n: np.concatenate([getattr(views, n), rows]) for n, rows in tables.items()}
+        bank.views = replace(views, **tables)
+
+
+def _acts_of(model: Any, cases: Sequence[Example]) -> np.ndarray:
+    """A reply without a label has the act that the model sees in it."""
+    numbers = {act: n for n, act in enumerate(model.config.acts)}
+    acts = np.array([numbers.get(case.reply.act, -1) for case in cases], np.int16)
+    unlabelled = np.flatnonzero(acts < 0)
+    for batch in np.split(unlabelled, range(_BATCH_SIZE, len(unlabelled), _BATCH_SIZE)):
+        acts[batch] = model.acts_seen_in([cases[n].reply.content for n in batch])
+    return acts
 
 
 def find_neighbours(
@@ -52,15 +70,12 @@ def find_neighbours(
     contexts: Sequence[Context],
     excluded: Sequence[Excluded] | None,
     rerank: bool,
+    acts: Sequence[int | None],
 ) -> list[Neighbours]:
     contexts = [context[-model.config.max_turns :] for context in contexts]
-    states = [None] * len(contexts) if bank.views.states is None else first_states(model, contexts)
-    return [
-        neighbours_of(bank, context, state, its, rerank)
-        for context, state, its in zip(
-            contexts, states, excluded or [()] * len(contexts), strict=True
-        )
-    ]
+    seen = [None] * len(contexts) if bank.views.states is None else first_states(model, contexts)
+    rows = zip(contexts, seen, excluded or [()] * len(contexts), acts, strict=True)
+    return [neighbours_of(bank, context, its, own, rerank, act) for context, its, own, act in rows]
 
 
 def distinct_cases(

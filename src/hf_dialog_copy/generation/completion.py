@@ -12,7 +12,7 @@ import torch
 from ..inputs import EncodedPrompt
 from ..inputs.typed import TypedWords, WordTable
 from ..privacy import check_draft
-from ..text import Text
+from ..text import Blank, Text, is_blank, placeholder
 from ..utils.lru import LRUCache
 from .suffixes import SuffixLookup
 
@@ -48,6 +48,8 @@ class Completer:
         self._steps: LRUCache[Ids, _Step] = LRUCache(_STEPS_KEPT)
         self._read: LRUCache[tuple[int, str], int] = LRUCache(_WORDS_KEPT)
         self._lookup = SuffixLookup(prompt.neighbours, self.words) if prompt.neighbours else None
+        blanks = [*Blank.ALL, *map(placeholder, prompt.facts.fields)] if prompt.facts else []
+        self._blanks = [word for word in blanks if prompt.vocabulary.get(word)]
         first_ids, state = model.start([prompt])
         self._first = self._advance(first_ids, state, ())
 
@@ -56,7 +58,7 @@ class Completer:
 
     def finish_word(self, typed: str) -> Continuation:
         """The likeliest word that the end of `typed` begins, unless it is likelier as it is."""
-        words = TypedWords(typed)
+        words = TypedWords(typed, self.prompt.facts)
         endings = self._endings(words)
         start = min(endings, default=len(words))
         ids = self._ids_of(words.words[:start])
@@ -70,7 +72,7 @@ class Completer:
             probs, word = self.probs_after(ids), self.words.id_of(words.words[place])
             if len(longer := endings.get(place, ())):
                 rest, best = words.rest(place), int(longer[probs[longer].argmax()])
-                text = self.words.text_of(best)[len(rest) :]
+                text = self.text_of(best, words.words[:place])[len(rest) :]
                 options.append(Continuation((*ids, best), text, chance * float(probs[best])))
                 unknown = _UNKNOWN * _LETTER ** len(rest.strip())
                 total += chance * (float(probs[longer].sum()) + unknown)
@@ -88,7 +90,21 @@ class Completer:
     def ending_of(self, typed: str) -> str:
         """The rest of its last word, where a whole reply has to go on from it."""
         ids, text, _ = self.finish_word(typed)
-        return text if text and self.words.may_offer(ids[-1]) and self.is_safe(typed, text) else ""
+        return text if text and self.offer(ids[:-1], ids[-1]) and self.is_safe(typed, text) else ""
+
+    def text_of(self, number: int, before: Sequence[str]) -> str:
+        """A word's own text or, if it is a blank that a fact fills, that fact's value."""
+        word, facts = self.words.text_of(number), self.prompt.facts
+        field = facts.filling([*before, word], len(before)) if facts and is_blank(word) else None
+        return f" {field.value}" if field else word
+
+    def offer(self, before: Ids, number: int) -> str:
+        """The word as it is shown after these, or "" if it is a blank or the end."""
+        word = self.words.text_of(number)
+        if is_blank(word):
+            word = self.text_of(number, list(map(self.words.text_of, before)))
+        is_gap = not word or is_blank(word) or word.strip() in Blank.TEXTS
+        return "" if is_gap else self.words.shown_after(before, word)
 
     def is_safe(self, typed: str, text: str) -> bool:
         """Whether the last check would leave `text` as it is, after `typed`."""
@@ -97,14 +113,23 @@ class Completer:
         near = typed[-_CHARACTERS_CHECKED:]
         before, words = Text.of(near).words, Text.of(near + text).words
         same = sum(takewhile(bool, map(str.__eq__, before, words)))
-        said = (turn.content for turn in self.prompt.prompt.turns)
+        said = self.prompt.facts.texts()
         return check_draft(words[same:], said, policy, words[:same]) == words[same:]
 
     def _endings(self, words: TypedWords) -> dict[int, np.ndarray]:
         """For each of the last places, the longer words that begin with all that follows it."""
         places = range(max(0, len(words) - _WORDS_BACK), len(words))
-        found = {place: self.words.beginning_with(words.rest(place)) for place in places}
+        found = {place: self._beginning_with(words, place) for place in places}
         return {place: ids for place, ids in found.items() if len(ids)}
+
+    def _beginning_with(self, words: TypedWords, place: int) -> np.ndarray:
+        rest, before = words.rest(place).lower(), words.words[:place]
+        ids = self.words.beginning_with(rest)
+        if not (self._blanks and rest.strip()):
+            return ids
+        values = {n: self.text_of(n, before).lower() for n in map(self.words.id_of, self._blanks)}
+        begun = [n for n, value in values.items() if value.startswith(rest) and value != rest]
+        return np.union1d(ids[~np.isin(ids, list(values))], begun).astype(int)
 
     def _ids_of(self, words: Sequence[str]) -> Ids:
         ids: Ids = ()

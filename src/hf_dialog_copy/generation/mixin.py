@@ -13,9 +13,9 @@ from transformers import GenerationConfig, GenerationMixin, StoppingCriteriaList
 from ..configuration import DialogConfig
 from ..dialogue import Turn
 from ..dialogue.acts import Acts, act_numbers
-from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat
+from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat, with_facts
 from ..inputs.batching import padded
-from ..inputs.chats import split_begun
+from ..inputs.chats import GivenFacts, facts_for_each, split_begun
 from ..inputs.replies import word_sequences
 from ..inputs.template import read_prompt
 from ..inputs.typed import WordIndex
@@ -53,6 +53,7 @@ class DialogGenerationMixin(GenerationMixin):
     tokenizer: TokenizersBackend
     vocabulary: dict[str, int]
     case_bank: CaseBank
+    acts_seen_in: Any  # where the model has HRG's classifier of acts
     completers: LRUCache[tuple[object, ...], Completer]
     completers_bank: CaseBank | None = None
 
@@ -78,8 +79,10 @@ class DialogGenerationMixin(GenerationMixin):
         log_probs, state = self.step(ids, state)
         return log_probs.max(-1).indices, state
 
-    def decoder_states(self, prompts: Sequence[EncodedPrompt], ids: Tensor) -> Tensor:
-        """[B, S, H] after each of the inputs `ids` [B, S], for a model that reads cases."""
+    def decoder_states(
+        self, prompts: Sequence[EncodedPrompt], ids: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """[B, S, H] after each of the inputs `ids` [B, S], and any log-probabilities of acts."""
         raise NotImplementedError
 
     def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
@@ -120,20 +123,20 @@ class DialogGenerationMixin(GenerationMixin):
             excluded: For each prompt, the cases that it must not be shown.
         """
         config, bank, contexts = self.config, self.current_bank(), [p.turns for p in prompts]
+        acts = act_numbers(dialog_act, config.acts, len(prompts))
         found: list[dict[str, Any]]
         if cases is not None:
             found, cases = [{}] * len(prompts), read_cases(cases, len(prompts), config)
         else:
             if config.aligns_cases:
                 found = []
-                for near in find_neighbours(self, bank, contexts, excluded, rerank):
+                for near in find_neighbours(self, bank, contexts, excluded, rerank, acts):
                     best, weights = distinct_cases(near, config.num_cases, whole=True)
                     found.append({"retrieved": best, "case_weights": weights, "neighbours": near})
             else:
                 rows = bank.search(contexts, config.num_cases, excluded, rerank)
                 found = [{"retrieved": row} for row in rows]
             cases = [[case.turns(config.case_turns) for case in f["retrieved"]] for f in found]
-        acts = act_numbers(dialog_act, config.acts, len(prompts))
         encoded = []
         for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
             encode = partial(
@@ -208,6 +211,8 @@ class DialogGenerationMixin(GenerationMixin):
                 reply, or one such list for each row.
             dialog_act: The act that the reply should perform, or one for each row. With `None`
                 the model chooses.
+            facts: What is known of the case, such as `{"customer name": "Ada"}`, or one such
+                mapping for each row. It means the same as a last message with the role `tool`.
 
         Example:
             >>> from transformers import AutoModel
@@ -238,11 +243,14 @@ class DialogGenerationMixin(GenerationMixin):
         generation_config: GenerationConfig | None = None,
         excluded: Sequence[Excluded] | None = None,
         rerank: bool = True,
+        facts: GivenFacts = None,
         **kwargs: Any,
     ) -> tuple[list[Reply], Any]:
         """The replies to `prompts`, and the output of decoding in the extended vocabulary."""
         options = options_set(self.generation_config, generation_config, kwargs)
         refuse_unsupported(options)
+        each_facts = zip(prompts, facts_for_each(facts, len(prompts)), strict=True)
+        prompts = [p._replace(turns=with_facts(p.turns, its)) for p, its in each_facts]
         reserved = list(chain(*self._banned_words(options)))
         encoded = self.encode_prompts(prompts, cases, dialog_act, reserved, excluded, rerank)
         count = options.get("num_return_sequences", 1)

@@ -1,6 +1,6 @@
 """Messages and cases to tensors, and a model's ids back to text."""
 
-from .chats import Chat, Prompt, as_chat, read_chat, spoken_in
+from .chats import Chat, Prompt, as_chat, read_chat, spoken_in, with_facts
 from .encoding import EncodedPrompt, encode_prompt
 from .replies import Reply
 
@@ -13,4 +13,5 @@ __all__ = [
     "encode_prompt",
     "read_chat",
     "spoken_in",
+    "with_facts",
 ]

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..configuration import DialogConfig
 from ..text.tokenizer import END_ID, PAD_ID, SAYS_ID, ExtendedVocabulary
 from .encoding import EncodedPrompt, EncodedTurn, Passage
+from .records import FEATURES_A_FIELD
 from .truncation import words_read
 
 IGNORE_INDEX = -100  # the label of a position that adds no loss
@@ -30,6 +31,8 @@ class Passages:
     turn_index: Tensor  # [B, P, T] into the U turns; -1 is padding
     word_index: Tensor  # [B, N] into the W words; -1 is padding
     word_turn: Tensor  # [B, N] which of the row's P * T turns holds the word
+    fields: Tensor  # [F] which of the W words are the fields of records
+    features: Tensor  # [F, K] of those
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[Passage]]) -> Self:
@@ -50,6 +53,10 @@ class Passages:
                     turn_index[b, p, t] = u = number[turn]
                     word_index[b] += range(starts[u], starts[u + 1])
                     word_turn[b] += [p * depth + t] * lengths[u]
+        in_records = [
+            s + n for s, t in zip(starts, turns, strict=False) for n in range(len(t.features))
+        ]
+        features = [its for turn in turns for its in turn.features]
         return cls(
             words=torch.tensor(list(chain.from_iterable(turn.ids for turn in turns))),
             lengths=torch.tensor(lengths),
@@ -57,6 +64,8 @@ class Passages:
             turn_index=torch.from_numpy(turn_index),
             word_index=padded(word_index, -1),
             word_turn=padded(word_turn, 0),
+            fields=torch.tensor(in_records, dtype=torch.long),
+            features=torch.tensor(features, dtype=torch.long).view(-1, FEATURES_A_FIELD),
         )
 
     def word_roles(self) -> Tensor:

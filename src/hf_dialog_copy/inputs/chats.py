@@ -4,15 +4,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..configuration import DialogConfig
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, USER, Turn, join_runs
+from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, TOOL, USER, Turn, join_runs
 from ..dialogue.roles import usual_role
-from ..text.cleaning import content_text, normalised, read_message, why_skipped
+from ..text.cleaning import (
+    content_text,
+    json_text,
+    normalised,
+    plain_text,
+    read_message,
+    why_skipped,
+)
 from ..text.words import split_words
 from ..utils.errors import InputError
 
 MAX_TYPED_CHARACTERS = 20_000
 
 Chat = Sequence[Mapping[str, Any]]
+# For all conversations, or for each.
+GivenFacts = Mapping[str, Any] | Sequence[Mapping[str, Any] | None] | None
 
 
 class Prompt(NamedTuple):
@@ -27,13 +36,33 @@ class Prompt(NamedTuple):
 
 def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
     """Messages as turns in the model's own roles, read as those of a file are."""
-    return join_runs(spoken_in(messages, config).values()) or [Turn(config.other_role, "")]
+    read = list(spoken_in(messages, config).values())
+    return join_runs(read) or join_runs([Turn(config.other_role, ""), *read])
+
+
+def with_facts(turns: list[Turn], facts: Mapping[str, Any] | None) -> list[Turn]:
+    """Facts are a record that ends the conversation."""
+    if facts is not None and not isinstance(facts, Mapping):
+        raise InputError('facts must map names to values, as {"customer name": "Ada"} does.')
+    if not facts:
+        return turns
+    record = plain_text(json_text(dict(facts)))
+    if len(record) > MAX_MESSAGE_CHARACTERS:
+        raise InputError(f"The facts are over the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
+    return [*turns[:-1], turns[-1]._replace(records=(*turns[-1].records, record))]
+
+
+def facts_for_each(facts: GivenFacts, count: int) -> list[Any]:
+    each = list(facts) if isinstance(facts, list | tuple) else [facts] * count
+    if len(each) != count:
+        raise InputError(f"Got {len(each)} sets of facts for a batch of {count} conversations.")
+    return each
 
 
 def split_begun(messages: Chat, config: DialogConfig) -> tuple[Chat, str]:
     """A last message from the replying role is a reply that has been begun."""
     spoken = spoken_in(messages, config)
-    last = max(spoken, default=None)
+    last = max(spoken, default=None)  # a record after a reply calls for a new one
     if last is None or spoken[last].role != config.reply_role:
         return messages, ""
     return messages[:last], read_typed(content_text(messages[last]["content"]))
@@ -61,7 +90,7 @@ def spoken_in(messages: Chat, config: DialogConfig) -> dict[int, Turn]:
 
 
 def role_of(name: str, config: DialogConfig) -> str:
-    chat_roles = {ASSISTANT: config.reply_role, USER: config.other_role}
+    chat_roles = {ASSISTANT: config.reply_role, USER: config.other_role, TOOL: TOOL}
     if name in chat_roles:
         return chat_roles[name]
     role = usual_role(name)
@@ -74,4 +103,5 @@ def role_of(name: str, config: DialogConfig) -> str:
 def as_chat(turns: Sequence[Turn], config: DialogConfig) -> list[dict[str, str]]:
     """The reverse of `read_chat`. A role that the model never met counts as the other party."""
     names = {role: role for role in config.roles[2:]} | {config.reply_role: ASSISTANT}
-    return [{"role": names.get(turn.role, USER), "content": turn.content} for turn in turns]
+    renamed = (turn._replace(role=names.get(turn.role, USER), act=None) for turn in turns)
+    return [message for turn in renamed for message in turn.to_messages()]

@@ -13,12 +13,17 @@ from ..dialogue import Example, Turn
 from ..retrieval.ranking import Neighbours
 from ..text.tokenizer import END_ID, SAYS_ID, ExtendedVocabulary
 from .chats import Prompt
+from .facts import Facts
+from .records import Features, fields_read
 from .truncation import words_read
+
+_RECORDS_A_TURN = 3
 
 
 class EncodedTurn(NamedTuple):
     role: int
     ids: tuple[int, ...]
+    features: tuple[Features, ...] = ()  # for each field, if this is a record
 
 
 Passage = list[EncodedTurn]  # a context, or one case
@@ -34,15 +39,22 @@ class EncodedPrompt(NamedTuple):
     vocabulary: ExtendedVocabulary  # with ids for the unknown words of all these
     act: int | None  # an index in `config.acts`
     decoder_ids: list[int]  # the start of a reply, and any words of it that are already typed
+    facts: Facts
     retrieved: Sequence[Example] = ()  # the cases, if they came from the bank
     # For aligned copy, whose `cases` hold only the replies:
     case_turns: Sequence[CaseTurns] = ()
     case_weights: Sequence[float] = ()
     neighbours: Neighbours | None = None
 
+    @property
+    def spoken(self) -> Passage:
+        """The context without its records."""
+        return [turn for turn in self.context if not turn.features]
+
     def generator(self) -> torch.Generator:
         """Random numbers that are always the same for this conversation."""
-        return torch.Generator().manual_seed(zlib.crc32(repr(self.context).encode()))
+        seed = repr(self.spoken).replace(", features=()", "")  # saved models keep their replies
+        return torch.Generator().manual_seed(zlib.crc32(seed.encode()))
 
 
 def encode_prompt(
@@ -65,17 +77,32 @@ def encode_prompt(
     def encode(turns: Sequence[Turn], words: int = words) -> Passage:
         return [
             EncodedTurn(roles.index(role), (*extended.encode(words_read(text, words)), END_ID))
-            for role, text, _ in turns
+            for role, text, *_ in turns
+        ]
+
+    def with_records(turn: Turn) -> Passage:
+        records = turn.records[-_RECORDS_A_TURN:] if config.reads_records else ()
+        found = (zip(*fields_read(record, vocabulary), strict=True) for record in records)
+        return encode([turn]) + [
+            EncodedTurn(1, (*extended.encode(its[0]), END_ID), its[1])
+            for its in map(tuple, found)
+            if its
         ]
 
     context = prompt.turns[-config.max_turns :]
     if limit := config.max_context_words:
         totals = accumulate(1 + len(words_read(turn.content, words)) for turn in reversed(context))
         context = context[-max(1, sum(total <= limit for total in totals)) :]
-    read, turns = encode(context), [tuple(case[-config.case_turns - 1 :]) for case in cases]
+    read = [part for turn in context for part in with_records(turn)][-config.max_turns :]
+    turns, facts = (
+        [tuple(case[-config.case_turns - 1 :]) for case in cases],
+        Facts(prompt.turns, vocabulary),
+    )
     read_cases = [
         encode(its[-1:], MAX_CASE_WORDS) if config.aligned_copy else encode(its) for its in turns
     ]
-    decoder_ids = [SAYS_ID, *extended.encode(prompt.begun_words)]
+    decoder_ids = [SAYS_ID, *extended.encode(facts.delexicalised(prompt.begun_words))]
     weights = [1 / len(cases) for _ in cases]
-    return EncodedPrompt(prompt, read, read_cases, extended, act, decoder_ids, (), turns, weights)
+    return EncodedPrompt(
+        prompt, read, read_cases, extended, act, decoder_ids, facts, (), turns, weights
+    )

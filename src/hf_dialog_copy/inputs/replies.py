@@ -8,10 +8,12 @@ from transformers import TokenizersBackend
 
 from ..privacy import Policy, check_draft
 from ..text import Text
+from ..text.records import Field
 from ..text.sentences import loop_start, whole_sentences
 from ..text.tokenizer import END_ID, PAD_ID, spell
 from ..text.words import GLUE, join_words, split_words
 from .encoding import EncodedPrompt
+from .facts import as_shown, filled
 
 
 class Reply(NamedTuple):
@@ -23,6 +25,7 @@ class Reply(NamedTuple):
     is_changed: list[bool]  # by that check
     has_ended: bool
     is_cut: bool  # so it is not all that the model meant to say
+    fillings: dict[int, Field]  # the words that are a record's values
 
     @classmethod
     def of(
@@ -40,15 +43,23 @@ class Reply(NamedTuple):
         count = _sound_length(written, has_ended, encoded) if tidy else len(ids)
         is_cut, ids = count < len(ids) or not has_ended, ids[:count]
         words = written = written[:count]
+        begun = encoded.prompt.begun_words
         if policy:
-            conversation = (turn.content for turn in encoded.prompt.turns)
-            words = check_draft(written, conversation, policy, encoded.prompt.begun_words)
+            words = check_draft(written, encoded.facts.texts(), policy, begun)
         is_changed = list(map(str.__ne__, words, written))
-        return cls(encoded, ids, words, is_changed, has_ended, is_cut)
+        found = encoded.facts.fillings([*begun, *words]).items()
+        fillings = {place - len(begun): field for place, field in found if place >= len(begun)}
+        return cls(encoded, ids, filled(words, fillings), is_changed, has_ended, is_cut, fillings)
 
     @property
     def text(self) -> str:
         """With any start that was typed."""
+        prompt = self.encoded.prompt
+        return "".join([prompt.begun, prompt.ending, *map(as_shown, self.pieces())])
+
+    @property
+    def template(self) -> str:
+        """The same, but a placeholder that nothing filled is still one word."""
         prompt = self.encoded.prompt
         return "".join([prompt.begun, prompt.ending, *self.pieces()])
 
@@ -62,7 +73,7 @@ class Reply(NamedTuple):
     def spelled(self) -> list[tuple[int, list[int]]]:
         """Each word's id with the tokenizer's ids for it. An unknown word is spelled in bytes."""
         known = self.encoded.vocabulary.vocabulary
-        spellings = [[known[word]] if word in known else spell(word) for word in self.words]
+        spellings = [[known[w]] if w in known else spell(w) for w in map(as_shown, self.words)]
         spellings += [[END_ID]] * self.has_ended
         # Decoding strips a reply's leading space, unless something invisible comes before it.
         prompt = self.encoded.prompt

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..configuration import DialogConfig
-from ..text import Blank, Span
+from ..privacy.terms import is_stated
+from ..text import Blank, Span, Text
+from ..text.specifics import parts_of
 from ..text.tokenizer import END_ID
 from ..text.words import GLUE, split_words
 from .batching import IGNORE_INDEX
 from .encoding import EncodedPrompt
+
+_SPECIFICS = (Blank.DATE, Blank.TIME, Blank.NUMBER)
 
 
 class Target(NamedTuple):
@@ -19,7 +23,8 @@ class Target(NamedTuple):
 
 def ids_of_reply(reply: str, prompt: EncodedPrompt, config: DialogConfig) -> list[int]:
     """The words of a reply that is only to be scored, and its end."""
-    return [*prompt.vocabulary.peek(split_words(reply)), END_ID][: config.max_reply_words]
+    words = prompt.facts.delexicalised(split_words(reply))
+    return [*prompt.vocabulary.peek(words), END_ID][: config.max_reply_words]
 
 
 def targets_of(
@@ -31,7 +36,8 @@ def targets_of(
     the model never `copies`, they become a blank or, if of no known kind, are not taught at all.
     """
     vocabulary = prompt.vocabulary
-    words = vocabulary.encode(split_words(reply))
+    text = Text.of(reply)
+    words = vocabulary.encode(text.words)
     glue = vocabulary.vocabulary[GLUE]
     in_context = {glue, *(word for turn in prompt.context if copies for word in turn.ids)}
     in_cases = {word for case in prompt.cases for turn in case for word in turn.ids}
@@ -46,10 +52,18 @@ def targets_of(
         private = words[start:end]
         if in_context.issuperset(private):
             targets[start:end] = [Target(word, word, copy_only=word != glue) for word in private]
-        elif blank == Blank.OMITTED:
+        elif blank == Blank.OMITTED or blank not in vocabulary.vocabulary:
             targets[start:end] = [Target(word, IGNORE_INDEX) for word in private]
+        elif blank in _SPECIFICS and _is_reworded(text.between(start, end), private, prompt):
+            continue
         else:
             targets[start:end] = [
                 Target(vocabulary.vocabulary[blank], vocabulary.vocabulary[blank])
             ]
     return targets
+
+
+def _is_reworded(specific: str, words: list[int], prompt: EncodedPrompt) -> bool:
+    """Whether it only says in known words what was said, as "7 pm" for "seven in the evening"."""
+    is_known = max(words) < len(prompt.vocabulary.vocabulary)
+    return is_known and bool(parts_of(specific)) and is_stated(specific, prompt.facts.texts())

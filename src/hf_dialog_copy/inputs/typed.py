@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..text import Blank, Text, is_unspaced
+from ..text import Text, is_unspaced
 from ..text.similarity import END_HASH, START_HASH, exact_hash
 from ..text.tokenizer import END_ID, ExtendedVocabulary
 from ..text.words import GLUE, split_words
+from .facts import Facts
 
 
 class TypedWords:
-    def __init__(self, typed: str) -> None:
-        self.words = split_words(typed) if typed else []
+    def __init__(self, typed: str, facts: Facts) -> None:
+        self.words = facts.delexicalised(split_words(typed)) if typed else []
 
     def __len__(self) -> int:
         return len(self.words)
@@ -90,15 +91,11 @@ class WordTable:
         ]
         return np.array(ids, int)[places]
 
-    def may_offer(self, number: int) -> bool:
-        text = self.text_of(number)
-        return bool(text) and text.strip() not in Blank.TEXTS
+    def shown_after(self, before: Sequence[int], word: str) -> str:
+        """A word's text where it follows these."""
+        last = [self.text_of(before[-1])] if before else [GLUE]
+        return Text([*last, word]).pieces[1]
 
     def chance_of_break(self, probs: np.ndarray) -> float:
         """That a space or the end comes next, so that no mark belongs to the last word."""
         return float((probs * self._after_break).sum())
-
-    def shown_after(self, before: Sequence[int], number: int) -> str:
-        """A word's text where it follows these."""
-        last = [self.text_of(before[-1])] if before else [GLUE]
-        return Text([*last, self.text_of(number)]).pieces[1]

@@ -44,7 +44,7 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
 
     accepts_loss_kwargs = False
     training_loss: Any  # (ids, labels, context, and whatever else its collator gives)
-    predict_acts: Any  # where `config.follows_acts`
+    predict_acts: Any  # where there are `config.acts`
 
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
@@ -106,7 +106,8 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
 
         Args:
             chats: Lists of messages, each with a `role` and a `content`.
-            options: Any that `generate` takes. With one, the reply is decoded just as it says.
+            options: Any that `generate` takes. With one besides `dialog_act` and `facts`, the
+                reply is decoded just as it says.
 
         Example:
             >>> from transformers import AutoModel
@@ -117,11 +118,11 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         """
         has_choice = self.config.num_cases or self.current_bank().approved
         is_plain = not self.generation_config.do_sample and all(
-            value is None for name, value in options.items() if name != "dialog_act"
+            value is None for name, value in options.items() if name not in ("dialog_act", "facts")
         )
         if not (has_choice and is_plain):
             return self.decode_chats(chats, **options)
-        return first_replies(self, chats, options.get("dialog_act"))
+        return first_replies(self, chats, options.get("dialog_act"), options.get("facts"))
 
     def train(self, mode: bool = True) -> Self:
         if mode or self.training:  # the weights are about to change, or have changed

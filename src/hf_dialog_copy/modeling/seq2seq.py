@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..configuration.base import Seq2SeqConfig
 from ..generation import DecoderState
 from ..inputs import EncodedPrompt
-from ..inputs.batching import IGNORE_INDEX, Passages, cases_of, contexts_of
+from ..inputs.batching import IGNORE_INDEX, Passages, acts_of, cases_of, contexts_of
 from ..text.tokenizer import PAD_ID
 from .base import DialogModel, DialogOutput
 from .copy.attention import AttentionOutput, CopyAttention, Memory, copy_cues
@@ -29,11 +29,15 @@ class Seq2SeqState(DecoderState):
     cues: Tensor  # [B, 1, 3, N] at the last step
     recurrent: list[Tensor]  # [B, H] h and c of the two decoder LSTMs
     width: int  # of the extended vocabulary
+    # For a model that follows acts:
+    expected_acts: Tensor | None = None  # [B, acts] log-probabilities
+    expression: Tensor | None = None  # [B, 1, word size] to add to each of the decoder's inputs
 
     def select(self, rows: Tensor) -> Self:
         memories = [memory.select(rows) for memory in self.memories]
         recurrent = [tensor.index_select(0, rows) for tensor in self.recurrent]
-        return type(self)(memories, self.ids[rows], self.cues[rows], recurrent, self.width)
+        acts = (None if t is None else t[rows] for t in (self.expected_acts, self.expression))
+        return type(self)(memories, self.ids[rows], self.cues[rows], recurrent, self.width, *acts)
 
     def reorder_cache(self, beams: Tensor) -> None:
         # The beams of one conversation share their memories.
@@ -77,26 +81,36 @@ class Seq2SeqModel(DialogModel):
         self.cross_copy = CrossCopy(size, horizontal) if config.copies_words else no_copy
         self.post_init()
 
-    def encode(self, context: Passages, cases: Passages | None) -> Seq2SeqState:
-        memories = [self.context_encoder(context, self.embed(context.words))]
+    def embed_context(self, context: Passages) -> Tensor:
+        return self.embed(context.words)
+
+    def steered(self, state: Seq2SeqState, last_turn: Tensor, acts: Tensor | None) -> Seq2SeqState:
+        return state
+
+    def encode(
+        self, context: Passages, cases: Passages | None, acts: Tensor | None = None
+    ) -> Seq2SeqState:
+        memories = [self.context_encoder(context, self.embed_context(context))]
         if self.config.attends_to_cases and cases is not None:
             memories.append(self.case_encoder(cases, self.embed(cases.words)))
         last = memories[0].word_turn.amax((1, 2))  # [B]
         last_turn = memories[0].turns[torch.arange(len(last), device=last.device), last]
         ids = torch.cat([memory.ids for memory in memories], 1)[:, None]
-        return Seq2SeqState(
+        state = Seq2SeqState(
             memories,
             ids,
             cues=torch.zeros(len(ids), 1, max(_CUES), ids.shape[2], device=ids.device),
             recurrent=list(self.bridge(last_turn).tanh().chunk(4, -1)),
             width=max(self.config.vocab_size, int(ids.max()) + 1),
         )
+        return self.steered(state, last_turn, acts)
 
     def initial_state(
         self, prompts: Sequence[EncodedPrompt], generator: torch.Generator | None
     ) -> Seq2SeqState:
         cases = cases_of(prompts).to(self.device) if self.config.attends_to_cases else None
-        state = self.encode(contexts_of(prompts).to(self.device), cases)
+        acts = acts_of(prompts).to(self.device) if self.config.acts else None
+        state = self.encode(contexts_of(prompts).to(self.device), cases, acts)
         return replace(state, width=max(len(prompt.vocabulary) for prompt in prompts))
 
     def decode(
@@ -114,7 +128,8 @@ class Seq2SeqModel(DialogModel):
             return [f(states, *args) for f, *args in zip(layers, state.memories, cues, strict=True)]
 
         h1, c1, h2, c2 = state.recurrent
-        lower, h1, c1 = self.lower_lstm.advance(self.embed(ids), h1, c1)
+        words = self.embed(ids) if state.expression is None else self.embed(ids) + state.expression
+        lower, h1, c1 = self.lower_lstm.advance(words, h1, c1)
         lower = self.lower_norm(lower)
         found = [source.word + source.turn for source in read(self.lower_attention, lower)]
         upper, h2, c2 = self.upper_lstm.advance(torch.cat([lower, *found], -1), h2, c2)
@@ -163,8 +178,11 @@ class Seq2SeqModel(DialogModel):
         )
         return safe_log(probs).unflatten(0, ids.shape), state
 
-    def decoder_states(self, prompts: Sequence[EncodedPrompt], ids: Tensor) -> Tensor:
-        return self.decode(ids, Seq2SeqModel.initial_state(self, prompts, None))[0]
+    def decoder_states(
+        self, prompts: Sequence[EncodedPrompt], ids: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        state = Seq2SeqModel.initial_state(self, prompts, None)
+        return self.decode(ids, state)[0], state.expected_acts
 
     def greedy_step(self, ids: Tensor, state: Seq2SeqState) -> tuple[Tensor, Seq2SeqState]:
         """Skips the rare words unless one of them could win.
@@ -207,6 +225,11 @@ class Seq2SeqModel(DialogModel):
             copy_only: [B, S] the labels that the generator must not learn.
         """
         state = self.encode(context, cases)
+        return DialogOutput(loss=self.word_loss(ids, labels, state, copy_only))
+
+    def word_loss(
+        self, ids: Tensor, labels: Tensor, state: Seq2SeqState, copy_only: Tensor | None
+    ) -> Tensor:
         states, attended, steps = self.decode_in_groups(ids, labels != IGNORE_INDEX, state)
         targets = labels.flatten()[steps]
         features = self.features(states, attended[0])
@@ -217,4 +240,4 @@ class Seq2SeqModel(DialogModel):
         loss = -log_prob.sum() / max(1, len(log_prob))
         if self.training and self.config.l2_weight:
             loss = loss + self.config.l2_weight * sum(p.square().sum() for p in self.parameters())
-        return DialogOutput(loss=loss)
+        return loss

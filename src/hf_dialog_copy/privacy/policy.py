@@ -12,6 +12,7 @@ from ..text import Blank, Span, Text
 from .details import Cue, Detail, Kind, find_runs, key_of
 from .phrases import Phrases
 from .recognisers import Recognisers
+from .terms import specifics_in
 
 _LINK_WORDS = {"http", "https", "www", "com", "org", "html", "php"}
 
@@ -25,6 +26,7 @@ class Policy:
         own: The company's own identifiers, under their blanks.
         words: Names of products and places, and other words that no lexicon has.
         name_slots: Words after which a capitalised word is a name.
+        terms: The times, dates and quantities that agents always say. None until they are learnt.
         public, private: The user's own phrases, which overrule the rest. Private ones win.
     """
 
@@ -32,6 +34,7 @@ class Policy:
     own: dict[str, list[str]] = field(default_factory=dict)
     words: Sequence[str] = ()
     name_slots: Sequence[str] = ()
+    terms: Sequence[str] | None = None
     public: Phrases = field(default_factory=Phrases)
     private: Phrases = field(default_factory=Phrases)
 
@@ -41,6 +44,7 @@ class Policy:
             "own": self.own,
             "words": list(self.words),
             "name_slots": list(self.name_slots),
+            "terms": self.terms,
             "public": self.public.to_dict(),
             "private": self.private.to_dict(),
         }
@@ -59,7 +63,8 @@ class Policy:
             return [text for text, key in keys if key not in gone or key in left()]
 
         own = {name: still_held(texts, Blank.BY_TEXT[name]) for name, texts in self.own.items()}
-        return replace(self, own=own, words=still_held(self.words))
+        terms = self.terms and still_held(self.terms)
+        return replace(self, own=own, words=still_held(self.words), terms=terms)
 
     @cached_property
     def recognisers(self) -> Recognisers:
@@ -80,6 +85,27 @@ class Policy:
     @cached_property
     def _name_slots(self) -> set[str]:
         return set(self.name_slots)
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return set(self.terms or ())
+
+    def specifics_in(
+        self, text: Text, details: Sequence[Detail], private: list[Span]
+    ) -> list[Span]:
+        """Where a reply has a time, date or quantity that is not among the company's terms.
+
+        Args:
+            details, private: What has been found in it already, and so is left out here.
+        """
+        spans = [found.span for found in specifics_in(text) if found.key not in self._terms]
+        if not spans:
+            return []
+        identifiers = (detail for detail in details if detail.kind is Kind.IDENTIFIER)
+        taken = covered(text, self.public).union(
+            *(range(s[0], s[1]) for s in (*identifiers, *private))
+        )
+        return [span for span in spans if taken.isdisjoint(range(span.start, span.end))]
 
     def names_a_person(self, detail: Detail) -> bool:
         """Whether its place in the sentence says so."""

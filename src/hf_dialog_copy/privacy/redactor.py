@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..dialogue import Dialogue
+from ..dialogue import Dialogue, Turn
 from ..dialogue.duplicates import conversations, customers_in
 from ..text import Span, Text
 from .details import Detail, Kind, key_of
 from .languages import LANGUAGES, languages_of
 from .learning import Conversation, Mention, learn
 from .policy import Policy, covered
+from .terms import learn_terms
 
 
 class Redactor:
@@ -24,21 +25,42 @@ class Redactor:
         self.policy = replace(policy, languages=[code for code in LANGUAGES if code in spoken])
         self._reply_role = reply_role
         self._recognisers = self.policy.recognisers
+        self._private: dict[int, tuple[Dialogue, list[list[Span]]]] = {}
         self._found: dict[str, tuple[Text, list[Detail]]] = {}
         read = [
             Conversation([m for d in group for m in self._mentions(d)], customers_in(group))
             for group in conversations(dialogues)
         ]
         self.policy, self._people = learn(read, self.policy)
+        # A term is saved with its neighbouring words, which must not be anybody's name.
+        stored = [blanked(dialogue, self._details_in(dialogue)) for dialogue in dialogues]
+        terms = {*(self.policy.terms or ()), *learn_terms(stored, reply_role)}
+        self.policy = replace(self.policy, terms=sorted(terms))
 
     def private_in(self, dialogue: Dialogue) -> list[Sequence[Span]]:
-        """Where each turn has private words. A name given once is a name in all the turns."""
+        """Where each turn has private words and, if it is a reply, specifics of its own."""
+        return [
+            sorted([*spans, *self._specifics(turn, spans)]) or ()
+            for turn, spans in zip(dialogue.turns, self._details_in(dialogue), strict=True)
+        ]
+
+    def _specifics(self, turn: Turn, private: list[Span]) -> list[Span]:
+        if turn.role != self._reply_role:
+            return []
+        return self.policy.specifics_in(*self._read(turn.content), private)
+
+    def _details_in(self, dialogue: Dialogue) -> list[list[Span]]:
+        """A name given once is a name in all the turns."""
+        if id(dialogue) in self._private:
+            return self._private[id(dialogue)][1]
         policy, turns = self.policy, [self._read(turn.content) for turn in dialogue.turns]
         details = [detail for _, found in turns for detail in found]
         named = (d for d in details if policy.names_a_person(d) and policy.is_private(d))
         names = {key_of(word) for detail in named for word in detail.text.split()}
         names |= {d.key for d in details if d.kind is Kind.CAPITALISED and d.key in self._people}
-        return [policy.private_in(text, found, names) or () for text, found in turns]
+        private = [policy.private_in(text, found, names) for text, found in turns]
+        self._private[id(dialogue)] = dialogue, private  # held, so that its id stays its own
+        return private
 
     def words_outside(self, dialogue: Dialogue, private: Sequence[Sequence[Span]]) -> Iterator[str]:
         """All the dialogue's words but the `private` ones."""
@@ -73,4 +95,4 @@ def blanked(dialogue: Dialogue, private: Sequence[Sequence[Span]]) -> Dialogue:
         turn._replace(content=Text.of(turn.content).blanked(spans)) if spans else turn
         for turn, spans in zip(dialogue.turns, private, strict=True)
     ]
-    return Dialogue(dialogue.id, turns)
+    return dialogue._replace(turns=turns)

@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple, Self
@@ -14,9 +15,11 @@ import torch
 from ..configuration import DialogConfig
 from ..dialogue import Answer, Dialogue, Example, examples_of
 from ..privacy import Policy, Redactor
+from ..privacy.terms import learn_terms
 from .approved import ApprovedAnswers
 from .bm25 import BM25Retriever
 from .encoder import SentenceEncoder
+from .fields import CaseFields
 from .reranker import Reranker
 from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
 from .selection import varied
@@ -85,6 +88,8 @@ class CaseBank:
     @cached_property
     def policy(self) -> Policy | None:
         """What is public, or None if privacy is off. For an older bank, it is learnt here."""
+        if self._policy and self._policy.terms is None:
+            return replace(self._policy, terms=learn_terms(self.dialogues, self.config.reply_role))
         if self._policy or not self.config.privacy:
             return self._policy
         return Redactor(self.dialogues, self.config.reply_role).policy
@@ -97,6 +102,11 @@ class CaseBank:
     @cached_property
     def usage(self) -> WordUsage:
         return WordUsage(self.dialogues, self.config.reply_role)
+
+    @cached_property
+    def fields(self) -> CaseFields | None:
+        has_records = any(turn.records for dialogue in self.dialogues for turn in dialogue.turns)
+        return CaseFields(self.cases) if has_records else None
 
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:

@@ -13,8 +13,8 @@ from ..configuration import DialogConfig
 from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, examples_of
 from ..dialogue.duplicates import conversations, customers_in
 from ..dialogue.roles import COMMON_ROLES
-from ..privacy import Declared, Policy, Redactor, blanked
-from ..text import Span, Text
+from ..privacy import Declared, Policy, Redactor, blanked, delexicalised
+from ..text import Blank, Span, Text
 from ..utils.cache import cached, digest
 from ..utils.errors import InputError
 from .bank import CaseBank, Entry, fingerprint, stored_id
@@ -27,7 +27,8 @@ _MIN_CONVERSATIONS_OF_A_ROLE, _MIN_ROLE_SHARE = 5, 0.25
 class IngestedDialogue(NamedTuple):
     original: Dialogue  # in the model's roles
     entry: Entry
-    private: Sequence[Sequence[Span]]  # in each turn of the original
+    private: Sequence[Sequence[Span]]  # in each turn of `template`
+    template: Dialogue  # the original, with placeholders for its records' values
 
 
 class Ingested(NamedTuple):
@@ -69,34 +70,39 @@ def ingest(
         _refuse_if_stored(declared.private, bank)
     everyone = [in_model_roles(d, reply_role, config) for d in chain(dialogues, held_out)]
 
+    earlier = _declaring((None if bank is None else bank.policy) or Policy(), declared)
+    templates = delexicalised(everyone, earlier if config.privacy else None)
+
     def work() -> list[Any]:
-        learnt = [d for d in everyone[: len(dialogues)] if any(examples_of(d, config.reply_role))]
+        learnt = [d for d in templates[: len(dialogues)] if any(examples_of(d, config.reply_role))]
         if not config.privacy:
             return [_vocabulary(learnt, _all_words), None, [[()] * len(d.turns) for d in everyone]]
-        earlier = (None if bank is None else bank.policy) or Policy()
-        redactor = Redactor(learnt, config.reply_role, _declaring(earlier, declared))
-        private = {id(dialogue): redactor.private_in(dialogue) for dialogue in everyone}
+        redactor = Redactor(learnt, config.reply_role, earlier)
+        private = {id(dialogue): redactor.private_in(dialogue) for dialogue in templates}
         words = _vocabulary(learnt, lambda d: redactor.words_outside(d, private[id(d)]))
-        return [words, redactor.policy.to_dict(), [private[id(d)] for d in everyone]]
+        words[:0] = Blank.DATE, Blank.TIME
+        return [words, redactor.policy.to_dict(), [private[id(d)] for d in templates]]
 
     words, policy, private = cached(cache_key, work) if cache_key else work()
     admitted = [
-        _ingested(dialogue, [[Span(*span) for span in turn] or () for turn in spans], config)
-        for dialogue, spans in zip(everyone, private, strict=True)
+        _ingested(
+            dialogue, template, [[Span(*span) for span in turn] or () for turn in spans], config
+        )
+        for dialogue, template, spans in zip(everyone, templates, private, strict=True)
     ]
     count = len(dialogues)
     return Ingested(admitted[:count], admitted[count:], words, policy and Policy.from_dict(policy))
 
 
 def _ingested(
-    dialogue: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig
+    dialogue: Dialogue, template: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig
 ) -> IngestedDialogue:
-    stored = blanked(Dialogue(stored_id(dialogue.id, config), dialogue.turns), private)
+    stored = blanked(Dialogue(stored_id(dialogue.id, config), template.turns), private)
     mark = fingerprint(dialogue)
     if dialogue.id.startswith(UNNAMED):
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
         stored = stored._replace(id=f"{stored.id}{_ID_SUFFIX}{digest([*stored.turns, mark])[:8]}")
-    return IngestedDialogue(dialogue, Entry(stored, mark), private)
+    return IngestedDialogue(dialogue, Entry(stored, mark), private, template)
 
 
 def _declaring(policy: Policy, declared: Declared) -> Policy:
@@ -163,7 +169,7 @@ def in_model_roles(dialogue: Dialogue, reply_role: str, config: DialogConfig) ->
     turns = [
         t if t.role == r else t._replace(role=r) for t, r in zip(dialogue.turns, roles, strict=True)
     ]
-    return Dialogue(dialogue.id, turns)
+    return dialogue._replace(turns=turns)
 
 
 def earlier_copies(bank: CaseBank, dialogues: Sequence[Dialogue]) -> list[set[int]]:

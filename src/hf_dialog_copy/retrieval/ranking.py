@@ -26,6 +26,10 @@ WEIGHTS = {
     "repeat": -4.0,  # but all of it would be a repeat
     "position": 0.6,  # how far into the conversation it is
     "state": 2.0,  # the model's own view of the situation
+    "act": 0.7,  # the log of the chance that the reply here has its act
+    "record": 2.0,  # the fields of the record that has just been looked up, if any
+    "quotes": 1.0,  # its reply quotes one of those
+    "unfilled": -4.0,  # its reply quotes a field that this conversation lacks
     "meaning": 1.0,  # of the latest turn
     "reply": 2.5,  # its reply's meaning, against that of the reply expected here
     "expected": 0.5,  # the reply expected there, against the one expected here
@@ -39,7 +43,15 @@ _SEARCHED, _RANK_OFFSET = 100, 10
 _SAME_WORDING, _SAME_MEANING = 0.6, 0.8
 _MARGIN, _COMMON_SHARE, _COMMON_COUNT, _MIN_WORDS = 0.1, 0.01, 20, 3
 _FEW_CASES = 30
+_LEAST_LOG_CHANCE = -8.0
 _NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
+
+
+class Situation(NamedTuple):
+    """The model's own view of a conversation."""
+
+    state: np.ndarray  # [H] the decoder's, before the reply
+    acts: np.ndarray | None  # [acts] the log-probability of each
 
 
 class Neighbours(NamedTuple):
@@ -59,7 +71,7 @@ class Neighbours(NamedTuple):
 
 
 def features_of(
-    bank: CaseBank, context: Context, state: np.ndarray | None, excluded: Excluded, rerank: bool
+    bank: CaseBank, context: Context, seen: Situation | None, excluded: Excluded, rerank: bool
 ) -> dict[str, np.ndarray]:
     """[N] for each of the `WEIGHTS` that this bank and conversation have."""
     views, (dialogue, position) = bank.views, bank.places
@@ -85,8 +97,12 @@ def features_of(
             "said": share,
             "repeat": share**2,
         }
-    if state is not None:
-        features["state"] = views.state_cosines(state)
+    if bank.fields:
+        features |= bank.fields.features(context)
+    if seen:
+        features["state"] = views.state_cosines(seen.state)
+        if seen.acts is not None:
+            features["act"] = seen.acts.clip(min=_LEAST_LOG_CHANCE)[views.acts]
     if views.meaning and bank.encoder:
         cosines_by_meaning = views.meaning.cosines(context, bank.encoder)
         features.update(zip(("meaning", "reply", "expected"), cosines_by_meaning, strict=True))
@@ -128,28 +144,31 @@ def best_of(scores: np.ndarray, count: int) -> np.ndarray:
 def neighbours_of(
     bank: CaseBank,
     context: Context,
-    state: np.ndarray | None,
+    seen: Situation | None,
     excluded: Excluded = (),
     rerank: bool = True,
+    act: int | None = None,
 ) -> Neighbours:
-    """`state` [H] is the decoder's before its reply, if the bank has its cases' states."""
+    """With an `act`, only the cases whose replies perform it."""
     if not len(bank):
         return Neighbours(bank, np.zeros(0, int), np.zeros(0), np.zeros(0), 0.0, 0.0, False)
-    features = features_of(bank, context, state, excluded, rerank)
+    features = features_of(bank, context, seen, excluded, rerank)
     scores = scores_of(features, bank.config.ranking or {}, excluded)
     match = features["question"] / _SAME_WORDING
     if "meaning" in features:
         match = np.maximum(match, features["meaning"] / _SAME_MEANING)
     match[np.isinf(scores)] = 0
+    if act is not None and bank.views.acts is not None:
+        scores[bank.views.acts != act] = -np.inf
     if (is_added := bank.editions > 0).any():
         scores += np.float32(_NEW_TOPIC_BONUS * _new_topic(features, is_added)) * is_added
-    updates = _updates(bank, match)
+    updates = _updates(bank, match * np.isfinite(scores))
     scores[updates] += _UPDATE_BONUS
     best = best_of(scores, _POOL)
     scores *= _FLATTENING
     scores -= logsumexp(scores[best]) if len(best) else 0
     weights = np.exp(scores[best].astype(float))
-    added = float(weights @ (bank.editions[best] > 0))
+    added = float(weights @ is_added[best])
     return Neighbours(
         bank,
         best,

@@ -14,7 +14,7 @@ from typing import Any
 from safetensors.numpy import load_file, save_file
 
 from ..configuration import DialogConfig
-from ..dialogue import Answer, Dialogue, Turn
+from ..dialogue import TOOL, Answer, Dialogue, Turn
 from ..privacy import Policy
 from ..utils.memory import gc_disabled
 from .bank import CaseBank, Entry
@@ -116,8 +116,19 @@ def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
 
 
 def _entry(record: dict[str, Any]) -> Entry:
-    dialogue = Dialogue(record["id"], [Turn(**message) for message in record["messages"]])
+    dialogue = Dialogue(record["id"], _turns(record["messages"]))
     return Entry(dialogue, record["fingerprint"], record.get("edition", 0))
+
+
+def _turns(messages: list[dict[str, Any]]) -> list[Turn]:
+    """Not `join_runs`: other speakers may have been given one role, and their turns stay apart."""
+    turns: list[Turn] = []
+    for message in messages:
+        if message["role"] == TOOL:
+            turns[-1] = turns[-1]._replace(records=(*turns[-1].records, message["content"]))
+        else:
+            turns.append(Turn(**message))
+    return turns
 
 
 def read_manifest(folder: Path) -> Manifest:

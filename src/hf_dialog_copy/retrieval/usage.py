@@ -30,7 +30,7 @@ class WordUsage:
         self._replies = 1
         for dialogue in dialogues[:: max(1, turns // _TURNS_READ)]:
             told: set[str] = set()
-            for role, text, _ in dialogue.turns:
+            for role, text, *_ in dialogue.turns:
                 if role != reply_role:
                     told |= stems_of(text)
                     continue

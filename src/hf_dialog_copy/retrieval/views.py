@@ -26,6 +26,7 @@ class Views:
         questions: The turn before each reply.
         states: [N, H] the decoder's state before each reply. After an edit, the rows of the
             added cases are missing until the model supplies them.
+        acts: [N] each reply's place in `config.acts`. The model supplies these too.
     """
 
     questions: Wording
@@ -33,6 +34,7 @@ class Views:
     suffixes: Suffixes  # of the replies
     meaning: Meaning | None = None
     states: np.ndarray | None = None
+    acts: np.ndarray | None = None
 
     @classmethod
     def of(cls, cases: Sequence[Example]) -> Self:
@@ -43,13 +45,13 @@ class Views:
         self, kept: Sequence[int], added: Sequence[Example], encoder: SentenceEncoder | None
     ) -> Self:
         questions, replies = _texts(added)
-        states = self.states
+        by_model = self.states, self.acts
         return type(self)(
             self.questions.edited(kept, questions),
             self.replies.edited(kept, replies),
             self.suffixes.edited(kept, replies),
             self.meaning.edited(kept, added, encoder) if self.meaning and encoder else None,
-            None if states is None else states[[case for case in kept if case < len(states)]],
+            *(None if t is None else t[[case for case in kept if case < len(t)]] for t in by_model),
         )
 
     def state_cosines(self, state: np.ndarray) -> np.ndarray:
@@ -69,8 +71,8 @@ class Views:
         arrays = {f"{name}.{k}": parts[name][k] for name in parts for k in ("words", "lengths")}
         if self.meaning:
             arrays |= {f"meaning.{name}": rows for name, rows in self.meaning._asdict().items()}
-        if self.states is not None:
-            arrays["states"] = self.states
+        by_model = {"states": self.states, "acts": self.acts}
+        arrays |= {name: table for name, table in by_model.items() if table is not None}
         save_file({name: np.ascontiguousarray(rows) for name, rows in arrays.items()}, file)
 
     @classmethod
@@ -86,6 +88,7 @@ class Views:
             suffixes,
             Meaning(*meaning) if meaning else None,
             arrays.get("states"),
+            arrays.get("acts"),
         )
 
 

@@ -1,19 +1,21 @@
 """The replies to choose among, and the references that stand for the true reply."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import exp
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from ..dialogue import Example
 from ..generation.cases import distinct_cases
 from ..inputs import Reply
+from ..inputs.facts import Facts
 from ..retrieval import CaseBank
 from ..retrieval.ranking import Neighbours, typical_cases
 from ..text import Blank, Span, Text
+from ..text.records import Field
 from ..text.similarity import overlaps
 from ..utils.arrays import matmul
 from .doubts import Doubts
@@ -36,7 +38,14 @@ class Candidate:
     draft: Reply | None = None  # if the model wrote it
     fluency: float = 1.0  # its likelihood for each word, against the likeliest reply's
     case: Example | None = None  # if a person did
-    fillings: dict[int, Filling] = field(default_factory=dict)
+    # What goes in a past reply's blanks: a record's field, or a detail of the conversation.
+    fillings: Mapping[int, Field | Filling] = field(default_factory=dict)
+
+    @classmethod
+    def of_case(cls, case: Example, fillings: Mapping[int, Field | Filling]) -> Self:
+        text = case.reply.content
+        spans = [Span(n, n + 1, f" {fillings[n].value}") for n in sorted(fillings)]
+        return cls(Text.of(text).blanked(spans) if spans else text, case=case, fillings=fillings)
 
     @property
     def kind(self) -> Kind:
@@ -91,36 +100,44 @@ def gather(
     Args:
         sample: Whether to sample drafts where there are past replies, besides the likeliest one.
     """
-    typed = sampler.prompt.prompt.begun
-    cases, weights = distinct_cases(neighbours, None, begun=typed) if neighbours else ([], [])
-    replies = [case.reply.content for case in cases]
+    typed, facts, act = sampler.prompt.prompt.begun, sampler.prompt.facts, sampler.prompt.act
+    begun = facts.template_of(typed)
+    cases, weights = distinct_cases(neighbours, None, begun=begun) if neighbours else ([], [])
     sources = [*typical_cases(neighbours), *cases] if neighbours and cases else []
-    past = [
-        Candidate(text, case=case)
-        for text, case in {case.reply.content: case for case in sources}.items()
-        if _is_whole(text) and text.startswith(typed)
-    ]
+    by_reply = {case.reply.content: _with_facts(case, facts) for case in sources}
+    replies = [by_reply[case.reply.content].text for case in cases]
+    past = [c for c in by_reply.values() if _is_whole(c.text) and c.text.startswith(typed)]
     has_default = not (past and sampler.is_plain)
     if has_default:
         drafts, samples = _drafts_alone(sampler, count)
     else:
         drafts, samples = _drafts_beside_cases(sampler, _usual_length(replies, weights), sample)
+    if act is not None and not has_default:
+        seen = sampler.model.acts_seen_in([draft.reply.template for draft in drafts])
+        drafts = [draft for draft, its in zip(drafts, seen, strict=True) if its == act]
     written = [
         _written(draft, drafts[0])
         for n, draft in enumerate(drafts)
         if (has_default and n == 0) or (not draft.reply.is_cut and _is_whole(draft.reply.text))
     ]
     said = [turn.content[-_CHARACTERS:] for turn in sampler.prompt.prompt.turns[-_TURNS:]]
+    said.append(" ".join(field.value for field in facts.fields.values())[-_CHARACTERS:])
     pool = Pool(
         [*written, *past],
         replies,
         np.array(weights),
-        [sample.reply.text for sample in samples],
+        [sample.reply.template for sample in samples],
         has_default,
         bool(neighbours and neighbours.is_update),
         Doubts(bank.usage, said),
     )
     return _credited(_filled(pool, filler))
+
+
+def _with_facts(case: Example, facts: Facts) -> Candidate:
+    text = case.reply.content
+    may_fill = facts and ("[" in text or "{{" in text)
+    return Candidate.of_case(case, facts.fillings(Text.of(text).words) if may_fill else {})
 
 
 def _drafts_alone(sampler: Sampler, count: int) -> tuple[list[Sample], list[Sample]]:
@@ -159,7 +176,7 @@ def _usual_length(replies: Sequence[str], weights: Sequence[float]) -> int:
 
 def _written(draft: Sample, likeliest: Sample) -> Candidate:
     return Candidate(
-        draft.reply.text, draft.reply, exp(min(0, draft.log_prob - likeliest.log_prob))
+        draft.reply.template, draft.reply, exp(min(0, draft.log_prob - likeliest.log_prob))
     )
 
 
@@ -182,15 +199,13 @@ def with_fillings(
 ) -> list[Candidate]:
     """The candidates, with the blanks filled in any past replies at these `places`."""
     filled = list(candidates)
-    places = [
-        n
-        for n in places
-        if filled[n].case and not filled[n].fillings and filler.may_fill(filled[n].text)
-    ]
-    texts = [Text.of(filled[n].text) for n in places]
-    for n, text, fillings in zip(places, texts, filler.fillings(texts), strict=True):
-        spans = [Span(place, place + 1, f" {filling.text}") for place, filling in fillings.items()]
-        filled[n] = replace(filled[n], text=text.blanked(spans), fillings=fillings)
+    cases = {
+        n: case for n in places if (case := filled[n].case) and filler.may_fill(filled[n].text)
+    }
+    found = filler.fillings([Text.of(case.reply.content) for case in cases.values()])
+    for (n, case), fillings in zip(cases.items(), found, strict=True):
+        candidate = Candidate.of_case(case, {**fillings, **filled[n].fillings})
+        filled[n] = replace(candidate, draft=filled[n].draft)
     return filled
 
 

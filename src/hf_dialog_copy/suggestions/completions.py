@@ -1,13 +1,14 @@
 """Offers the next words of a reply while the agent types it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
 from ..generation import DialogGenerationMixin
 from ..generation.completion import Completer
-from ..inputs import Chat, read_chat
+from ..inputs import Chat, read_chat, with_facts
 from ..inputs.chats import read_typed
 from ..text import is_unspaced
 from ..utils.precision import generation_precision
@@ -34,7 +35,11 @@ def worth_of(text: str, chance: float) -> float:
 
 @torch.inference_mode()
 def complete(
-    model: DialogGenerationMixin, chat: Chat, typed: str, dialog_act: str | None = None
+    model: DialogGenerationMixin,
+    chat: Chat,
+    typed: str,
+    dialog_act: str | None = None,
+    facts: Mapping[str, Any] | None = None,
 ) -> Completion:
     """Offer what comes after `typed`, as far as that is expected to save the most keys.
 
@@ -44,6 +49,7 @@ def complete(
         chat: The messages before the reply, each with a `role` and a `content`.
         typed: The reply so far. It may stop within a word.
         dialog_act: The act that the reply should perform, for a model that follows acts.
+        facts: What is known of the case, as for `suggest`.
 
     Example:
         >>> from transformers import AutoModel
@@ -52,8 +58,9 @@ def complete(
         >>> complete(model, chat, "Your order Q").text[:7]
         'X-48213'
     """
+    turns = with_facts(read_chat(chat, model.config), facts)
     with generation_precision(model.device):
-        return completion_of(model.completer(read_chat(chat, model.config), dialog_act), typed)
+        return completion_of(model.completer(turns, dialog_act), typed)
 
 
 def completion_of(completer: Completer, typed: str, least_worth: float | None = None) -> Completion:
@@ -71,7 +78,7 @@ def _offers(completer: Completer, typed: str, least_worth: float) -> Iterator[Co
     """Each start of the likeliest continuation that is likely enough."""
     words, (ids, text, chance) = completer.words, completer.finish_word(typed)
     is_within_word, best = bool(text and typed[-1:].strip()), 0.0
-    if text and not words.may_offer(ids[-1]):
+    if text and not completer.offer(ids[:-1], ids[-1]):
         return
     for _ in range(_MAX_WORDS):
         if (
@@ -87,10 +94,10 @@ def _offers(completer: Completer, typed: str, least_worth: float) -> Iterator[Co
             best = max(best, exact**_CAUTION * len(text))
             yield Completion(text, round(min(1.0, exact), 3))
         word, is_within_word = int(probs.argmax()), False
-        if not words.may_offer(word):
+        if not (shown := completer.offer(ids, word)):
             return
         ids, text, chance = (
             (*ids, word),
-            text + words.shown_after(ids, word),
+            text + shown,
             chance * float(probs[word]),
         )

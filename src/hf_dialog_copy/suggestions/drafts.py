@@ -1,15 +1,16 @@
 """Several replies that differ, each with a confidence and the origin of its words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
 from ..dialogue.acts import Acts, act_numbers
 from ..generation import DialogGenerationMixin
 from ..generation.cases import find_neighbours
-from ..inputs import Chat, Prompt, read_chat
-from ..inputs.chats import read_typed, split_begun
+from ..inputs import Chat, Prompt, read_chat, with_facts
+from ..inputs.chats import GivenFacts, facts_for_each, read_typed, split_begun
 from ..inputs.truncation import is_truncated
 from ..retrieval.approved import Match
 from ..retrieval.retriever import Excluded
@@ -34,6 +35,7 @@ class Suggestion:
     is_reliable: bool  # whether it is worth showing
     kind: Kind
     case: str | None  # the id of the past conversation or approved answer that it is
+    act: str | None = None  # that it performs, where the model can tell
 
 
 @dataclass
@@ -58,16 +60,20 @@ class Drafting:
         excluded: Excluded = (),
         rerank: bool = True,
         typed: str = "",
+        facts: Mapping[str, Any] | None = None,
     ) -> None:
         chat, self.typed = (chat, read_typed(typed)) if typed else split_begun(chat, model.config)
         self.model, self.chat, self.bank = model, chat, model.current_bank()
-        self.turns, self.choice = read_chat(chat, model.config), Choice(**model.config.choice or {})
+        self.turns = with_facts(read_chat(chat, model.config), facts)
+        self.choice = Choice(**model.config.choice or {})
         [self.prompt] = model.encode_prompts(
             [Prompt(self.turns, self.typed)], None, dialog_act, (), [excluded], rerank
         )
         self.neighbours = self.prompt.neighbours
         if model.config.attends_to_cases:  # its reranker has been at work once already
-            [self.neighbours] = find_neighbours(model, self.bank, [self.turns], [excluded], False)
+            [self.neighbours] = find_neighbours(
+                model, self.bank, [self.turns], [excluded], False, [self.prompt.act]
+            )
         self.sampler = Sampler(model, self.prompt)
         # The filler reads past replies from their start, which a typed text has already passed.
         is_filling = self.neighbours and not self.typed
@@ -88,7 +94,7 @@ class Drafting:
         """From 0 to 1. Without cases, it is the share of the turn's words that the model knows."""
         if self.neighbours:
             return min(1.0, self.neighbours.familiarity)
-        words = self.prompt.context[-1].ids[:-1]
+        words = self.prompt.spoken[-1].ids[:-1]
         return sum(word < len(self.model.vocabulary) for word in words) / max(1, len(words))
 
     def suggestions(self, pool: Pool, count: int) -> Suggestions:
@@ -119,15 +125,23 @@ class Drafting:
             self.choice.is_reliable(trust, self.familiarity) and not is_cut,
             candidate.kind,
             case.dialogue.id if case else None,
+            self._act_of(candidate),
         )
+
+    def _act_of(self, candidate: Candidate) -> str | None:
+        acts, label = self.model.config.acts, candidate.case and candidate.case.reply.act
+        if label in acts or not (acts and hasattr(self.model, "acts_seen_in")):
+            return label if label in acts else None
+        return acts[self.model.acts_seen_in([candidate.text])[0]]
 
 
 def _approved(match: Match, origins: Origins) -> Suggestion:
     answer, is_asked = match.answer, match.is_asked_for
     confidence = round(min(1.0, match.similarity) if is_asked else match.similarity / 4, 3)
-    return Suggestion(
-        answer.text, confidence, origins.of_answer(answer), is_asked, "approved", answer.id
-    )
+    words = origins.of_answer(answer)
+    is_filled = any(word.field for word in words)
+    text = "".join(word.text for word in words) if is_filled else answer.text
+    return Suggestion(text, confidence, words, is_asked, "approved", answer.id)
 
 
 @torch.inference_mode()
@@ -137,6 +151,7 @@ def suggest(
     count: int = 3,
     dialog_act: str | None = None,
     typed: str = "",
+    facts: Mapping[str, Any] | None = None,
 ) -> Suggestions:
     """Offer several replies that differ. The same chat always gets the same ones.
 
@@ -145,6 +160,8 @@ def suggest(
         count: From 1 to 10. Fewer come back if the model finds no more that differ.
         dialog_act: The act that they should perform, for a model that follows acts.
         typed: What they should all begin with. A last message from `assistant` means the same.
+        facts: What is known of the case, such as `{"order": {"eta": "Friday"}}`. A last message
+            from `tool` means the same.
 
     Example:
         >>> from transformers import AutoModel
@@ -156,14 +173,16 @@ def suggest(
     if not 1 <= count <= MAX_SUGGESTIONS:
         raise InputError(f"Ask for 1 to {MAX_SUGGESTIONS} suggestions, not {count}.")
     with generation_precision(model.device):
-        drafting = Drafting(model, chat, dialog_act, typed=typed)
+        drafting = Drafting(model, chat, dialog_act, typed=typed, facts=facts)
         return drafting.suggestions(drafting.pool(count), count)
 
 
-def first_replies(model: DialogGenerationMixin, chats: Sequence[Chat], acts: Acts) -> list[str]:
+def first_replies(
+    model: DialogGenerationMixin, chats: Sequence[Chat], acts: Acts, facts: GivenFacts
+) -> list[str]:
     numbers = act_numbers(acts, model.config.acts, len(chats))
     names = (None if number is None else model.config.acts[number] for number in numbers)
     return [
-        suggest(model, chat, 1, act).suggestions[0].reply
-        for chat, act in zip(chats, names, strict=True)
+        suggest(model, chat, 1, act, facts=its).suggestions[0].reply
+        for chat, act, its in zip(chats, names, facts_for_each(facts, len(chats)), strict=True)
     ]

@@ -16,7 +16,7 @@ _MAX_WORDS = 256
 
 
 class Filling(NamedTuple):
-    text: str
+    value: str
     first_id: int  # in the prompt's extended vocabulary
 
 
@@ -25,10 +25,10 @@ class Filler:
         self.sampler, prompt = sampler, sampler.prompt
         self._details: dict[str, dict[int, set[str]]] = {}  # by blank, and then by first word
         read = {word for turn in prompt.context for word in turn.ids}
-        for turn in prompt.prompt.turns[-len(prompt.context) :] if policy else ():
+        for turn in prompt.prompt.turns[-len(prompt.spoken) :] if policy else ():
             assert policy
             text, spans = policy.read(turn.content[-_CHARACTERS:])
-            for start, end, blank in spans:
+            for start, end, blank in [*spans, *policy.specifics_in(text, (), spans)]:
                 # A reply may use either part of a name, but only the whole of any other detail.
                 parts = (
                     [(n, n + 1) for n in text.visible(start, end)]
@@ -68,6 +68,6 @@ class Filler:
 
     def _is_certain(self, log_probs: Tensor, word: int, blank: str) -> bool:
         """Given that some detail of this kind comes here, or else a blank."""
-        rivals = [*self._details[blank], self.sampler.model.vocabulary[blank]]
+        rivals = [*self._details[blank], self.sampler.prompt.vocabulary.get(blank)]
         chance = float(log_probs[word].exp())
         return chance >= max(_LIKELY, _CERTAIN * float(log_probs[rivals].exp().sum()))

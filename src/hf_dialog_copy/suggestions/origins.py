@@ -1,5 +1,6 @@
 """Where each word of a suggestion came from. For a draft, the model's gates and attention say."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,14 +9,17 @@ from torch.nn.functional import pad
 
 from ..dialogue import ASSISTANT, USER, Answer, Example
 from ..inputs import Chat, Reply
+from ..inputs.facts import as_shown
 from ..privacy import Policy, check_draft
-from ..text import Blank, Text
+from ..text import Text, is_blank
+from ..text.records import Field
 from .candidates import Candidate
 from .filling import Filling
 from .sampling import Sampler
 from .sources import Case, Place, case_shown, places_in_case, places_in_chat
 
 SOURCES = ("generated", "conversation", "case")
+RECORD = "record"  # the source of a field's value. It has a share only in such a word
 TYPED = "typed"  # the source of a draft's start that the agent typed
 _NEAREST_SHOWN = 3
 
@@ -27,6 +31,7 @@ class Word:
     source: str  # that has the largest share
     place: Place | None  # that the model attended to most, if that source is a copy
     is_blank: bool  # for a person to fill
+    field: str | None = None  # of the record that it is from, such as "order.eta"
 
 
 class Origins:
@@ -51,31 +56,40 @@ class Origins:
     def of_answer(self, answer: Answer) -> list[Word]:
         questions = [{"role": USER, "content": question} for question in answer.questions[:1]]
         case = Case(answer.id, [*questions, {"role": ASSISTANT, "content": answer.text}])
-        return self._quoted(case, Text.of(answer.text))
+        text = Text.of(answer.text)
+        words = self._quoted(case, text)
+        for place, field in self.prompt.facts.fillings(text.words).items():
+            words[place] = _from_record(_spaced(field.value, words[place]), field)
+        return [word for word in words if word.text]
 
-    def _of_past(self, case: Example, fillings: dict[int, Filling]) -> list[Word]:
+    def _of_past(self, case: Example, fillings: Mapping[int, Field | Filling]) -> list[Word]:
         text = Text.of(case.reply.content)
-        words = self._quoted(case_shown(case, self.config), text, keep_empty=True)
+        quoted = self._quoted(case_shown(case, self.config), text)
+        words = [replace(word, text=as_shown(word.text)) for word in quoted]
         if self.policy:  # a bank from an earlier release may hold what today's rules would blank
-            said = (turn.content for turn in self.prompt.prompt.turns)
+            said = self.prompt.facts.texts()
             for place, word in enumerate(check_draft(text.words, said, self.policy)):
                 if word != text.words[place]:
                     words[place] = _wholly(_spaced(word, words[place]) if word else "", "generated")
         context = [word for turn in self.prompt.context for word in turn.ids]
-        for place, (detail, first_id) in fillings.items():
+        for place, filling in fillings.items():
+            if isinstance(filling, Field):
+                words[place] = _from_record(_spaced(filling.value, words[place]), filling)
+                continue
+            detail, first_id = filling
             found = self._in_chat[len(context) - 1 - context[::-1].index(first_id)]
             assert found
             whole = replace(found, end=max(found.end, found.start + len(detail)))
             words[place] = _wholly(_spaced(detail, words[place]), "conversation", whole)
         return [word for word in words if word.text]
 
-    def _quoted(self, case: Case, text: Text, keep_empty: bool = False) -> list[Word]:
+    def _quoted(self, case: Case, text: Text) -> list[Word]:
         """The words of the case's reply, just as they stand."""
         number, turn, end, words = self._number(case), len(case.messages) - 1, 0, []
         for piece in text.shown():
             start, end = end + piece.startswith(" "), end + len(piece)
             words.append(_wholly(piece, "case", Place(number, turn, start, end)))
-        return [word for word in words if word.text or keep_empty]
+        return words
 
     def _of_draft(self, reply: Reply) -> list[Word]:
         if not reply.ids:
@@ -86,13 +100,16 @@ class Origins:
         table = pad(table.double(), (0, len(SOURCES) - table.shape[1])).round(decimals=4)
         words = []
         for step, (text, shares) in enumerate(zip(reply.pieces(), table.tolist(), strict=True)):
+            if step in reply.fillings:
+                words.append(_from_record(text, reply.fillings[step]))
+                continue
             if reply.is_changed[step]:  # the last check wrote it
                 shares = [1.0, 0.0, 0.0]
             source = shares.index(max(shares))
             find = (None, self._in_chat.__getitem__, self._in_cases)[source]
             place = find(positions[source - 1][step]) if find else None
             named = dict(zip(SOURCES, shares, strict=True))
-            words.append(Word(text, named, SOURCES[source], place, text.strip() in Blank.BY_TEXT))
+            words.append(Word(as_shown(text), named, SOURCES[source], place, is_blank(text)))
         return [word for word in words if word.text]
 
     @cached_property
@@ -116,7 +133,11 @@ class Origins:
 
 def _wholly(text: str, source: str, place: Place | None = None) -> Word:
     shares = {name: float(name == source) for name in SOURCES}
-    return Word(text, shares, source, place, text.strip() in Blank.BY_TEXT)
+    return Word(text, shares, source, place, is_blank(text))
+
+
+def _from_record(text: str, field: Field) -> Word:
+    return Word(text, dict.fromkeys(SOURCES, 0.0) | {RECORD: 1.0}, RECORD, None, False, field.path)
 
 
 def _spaced(text: str, like: Word) -> str:

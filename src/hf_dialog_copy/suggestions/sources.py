@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 from ..configuration import DialogConfig
 from ..configuration.base import MAX_CASE_WORDS
-from ..dialogue import Example, Turn
+from ..dialogue import TOOL, Example, Turn
+from ..dialogue.turns import runs_of
 from ..inputs import Chat, EncodedPrompt, as_chat, spoken_in
 from ..inputs.truncation import spans_read
 from ..text.cleaning import content_text, typed_offsets
@@ -30,8 +30,10 @@ class Place:
     end: int
 
 
-def case_shown(case: Example, config: DialogConfig) -> Case:
-    return Case(case.dialogue.id, as_chat(case.turns(max(_TURNS_SHOWN, config.case_turns)), config))
+def case_shown(case: Example, config: DialogConfig, turns: int | None = None) -> Case:
+    """With that many `turns` before its reply, and without what is left of its records."""
+    shown = case.turns(turns or max(_TURNS_SHOWN, config.case_turns))
+    return Case(case.dialogue.id, as_chat([turn._replace(records=()) for turn in shown], config))
 
 
 def places_in_case(case: Case, number: int, turns: int, config: DialogConfig) -> list[Place | None]:
@@ -50,9 +52,16 @@ def places_in_case(case: Case, number: int, turns: int, config: DialogConfig) ->
 def places_in_chat(chat: Chat, prompt: EncodedPrompt, config: DialogConfig) -> list[Place | None]:
     """The same for each word of the encoded context."""
     limit, spoken = config.max_turn_words, spoken_in(chat, config)
-    runs = [list(run) for _, run in groupby(spoken, lambda number: spoken[number].role)]
-    read = runs[-len(prompt.context) :] or [[]]
-    return [place for run in read for place in (*_in_turn(chat, run, spoken, limit), None)]
+    numbers, places = list(spoken), list[Place | None]()
+    runs = [[numbers[n] for n in run] for run in runs_of(list(spoken.values()))] or [[]]
+    read = iter(runs[-len(prompt.spoken) :])
+    for turn in prompt.context:
+        if turn.features:  # a record, whose words name their fields themselves
+            places += [None] * len(turn.ids)
+        else:
+            said = [number for number in next(read) if spoken[number].role != TOOL]
+            places += *_in_turn(chat, said, spoken, limit), None
+    return places
 
 
 def _in_turn(chat: Chat, run: list[int], spoken: dict[int, Turn], limit: int) -> Iterator[Place]:

@@ -1,14 +1,18 @@
 """Messages to turns. Files and live chats are both read through here, so they read alike."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
 import regex
 
-from ..dialogue import Turn
+from ..dialogue import TOOL, Turn
 from ..dialogue.roles import INSTRUCTION_ROLES, usual_role
+from ..utils.errors import located
 from .words import GLUE
+
+PART_TYPES = ["text", "input_text", "image", "image_url"]  # of a message's content
 
 
 def plain_text(text: str) -> str:
@@ -63,8 +67,24 @@ def content_text(content: Any) -> str:
     return cell_text(content)
 
 
+def json_text(record: Any) -> str:
+    with located("a record"):
+        return json.dumps(record, ensure_ascii=False, default=str, skipkeys=True)
+
+
+def message_text(role: str, content: Any) -> str:
+    """A record that comes as an object is kept whole, as JSON."""
+    is_parts = isinstance(content, list) and all(
+        isinstance(item, Mapping) and item.get("type") in PART_TYPES for item in content
+    )
+    if role == TOOL and isinstance(content, Mapping | list) and not is_parts:
+        return json_text(content)
+    return content_text(content)
+
+
 def read_message(speaker: str, content: Any, act: str | None = None) -> Turn:
-    return Turn(usual_role(speaker), plain_text(content_text(content)), act)
+    role = usual_role(speaker)
+    return Turn(role, plain_text(message_text(role, content)), act)
 
 
 def why_skipped(message: Turn) -> str | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from .blanks import Blank
+from .blanks import Blank, is_blank
 from .words import bare_words, split_words
 
 _CHARACTERS = 6000  # of a text that are compared
@@ -42,20 +42,22 @@ def exact_hashes(text: str) -> list[int]:
     return [START_HASH, *map(exact_hash, split_words(text[:_CHARACTERS])), END_HASH]
 
 
-_BLANK_HASHES = set(map(_hash, Blank.TEXTS))
+def _is_gap(word: str) -> bool:
+    return word in Blank.TEXTS or is_blank(word)
 
 
 @lru_cache(maxsize=32_768)
 def ngrams_of(text: str) -> tuple[np.ndarray, int]:
     """A number for each n-gram, and how many of them hold no blank. Those come first."""
-    words = word_hashes(text)
+    bare = bare_words(text[:_CHARACTERS])
+    words, blanks = list(map(_hash, bare)), {_hash(w) for w in bare if w[0] in "[{" and _is_gap(w)}
     counts = Counter(
         ngram
         for n in range(1, 1 + _LONGEST_NGRAM)
         for ngram in zip(*(words[start:] for start in range(n)), strict=False)
     )
-    blanked = [ngram for ngram in counts if not _BLANK_HASHES.isdisjoint(ngram)]
-    ordered = [*(ngram for ngram in counts if _BLANK_HASHES.isdisjoint(ngram)), *blanked]
+    blanked = [ngram for ngram in counts if not blanks.isdisjoint(ngram)]
+    ordered = [*(ngram for ngram in counts if blanks.isdisjoint(ngram)), *blanked]
     # A repeat gets a number of its own, so that saying a thing twice earns nothing.
     hashes = [hash((ngram, repeat)) for ngram in ordered for repeat in range(counts[ngram])]
     return np.array(hashes, np.int64), len(hashes) - sum(map(counts.__getitem__, blanked))

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from .blanks import Blank
+from .blanks import is_blank
 from .words import GLUE, join_words, split_words
 
 _SPACES = " \t\xa0\u2007\u2009\u202f\u3000"  # pasted numbers often hold no-break ones
@@ -56,8 +56,7 @@ class Text:
 
     def blanks(self) -> list[Span]:
         """Where it already holds blanks."""
-        found = ((n, Blank.BY_TEXT.get(word.strip())) for n, word in enumerate(self.words))
-        return [Span(n, n + 1, blank) for n, blank in found if blank]
+        return [Span(n, n + 1, f" {w.strip()}") for n, w in enumerate(self.words) if is_blank(w)]
 
     def blanked(self, spans: Sequence[Span]) -> str:
         """The text with each span's blank in place of its words."""

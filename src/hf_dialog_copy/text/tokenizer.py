@@ -11,6 +11,7 @@ from transformers import TokenizersBackend
 
 from ..dialogue import MAX_MESSAGE_CHARACTERS
 from .blanks import Blank
+from .cleaning import PART_TYPES
 from .shapes import Shape, shape_of
 from .words import GLUE, WORD_PATTERN
 
@@ -29,6 +30,9 @@ CHAT_TEMPLATE = (
 {%- for message in messages[-MAX_MESSAGES:] -%}
   {%- if message.content is string -%}
     {%- set content = message.content -%}
+  {%- elif message.role == 'tool' and message.content
+      and message.content | rejectattr('type', 'in', PART_TYPES) | list -%}
+    {%- set content = message.content | tojson -%}
   {%- else -%}
     {%- set parts = (message.content or []) | selectattr('text', 'defined') -%}
     {%- set content = parts | map(attribute='text') | join('\\n') -%}
@@ -41,13 +45,14 @@ CHAT_TEMPLATE = (
 {%- if add_generation_prompt -%}<|turn|>assistant<|says|>{%- endif -%}
 """.replace("MAX_MESSAGES", str(MAX_PROMPT_MESSAGES))
     .replace("MAX_CHARACTERS", str(MAX_MESSAGE_CHARACTERS))
+    .replace("PART_TYPES", str(PART_TYPES))
     .replace(" AS_TEXT", _AS_TEXT)
 )
 
 
 def build_tokenizer(words: Iterable[str]) -> TokenizersBackend:
     """A tokenizer that knows `words`, as `split_words` gives them."""
-    tokens = dict.fromkeys([*_RESERVED, GLUE, *Blank.ALL, *words])
+    tokens = dict.fromkeys([*_RESERVED, GLUE, *Blank.RESERVED, *words])
     vocabulary = {token: index for index, token in enumerate(tokens)}
     backend = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True, ignore_merges=True))
     backend.normalizer = normalizers.Prepend(GLUE + " ")  # so the first word has its space too

@@ -22,13 +22,13 @@ _JOINER = (
 _LINK = r"https?://[!#-&*-;=?-Z_a-z~]*[A-Za-z0-9/=]"
 _EMAIL = r"[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
 _SPACED_WORD = rf"{_LINK}|{_EMAIL}|{_LETTER}+(?:(?:{_JOINER}){_LETTER}+)*"
-_PLACEHOLDER = r"\[[\p{Ll}\p{Han}]{1,12}\]"
+_BLANK = r"\[[\p{Ll}\p{Han}]{1,12}\]|\{\{[^{}\n]{1,80}\}\}"
 
 # Both the `regex` module and the tokenizers library read this pattern.
-WORD_PATTERN = rf" ?(?:{_SPACED_WORD}|{_PLACEHOLDER}|['’]s\b|[^\s{UNSPACED}]\p{{M}}*)|\S\p{{M}}*|\s"
+WORD_PATTERN = rf" ?(?:{_SPACED_WORD}|{_BLANK}|['’]s\b|[^\s{UNSPACED}]\p{{M}}*)|\S\p{{M}}*|\s"
 
 find_words = regex.compile(WORD_PATTERN, regex.V1).findall  # as they stand, with no glue
-_starts_with_letter = regex.compile(_LETTER, regex.V1).match
+_starts_with_letter = regex.compile(rf"{_LETTER}|\{{\{{", regex.V1).match
 is_unspaced = regex.compile(UNSPACED).match
 
 

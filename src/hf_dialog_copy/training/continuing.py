@@ -100,4 +100,4 @@ def _mixed_examples(
 def _for_replay(entry: Entry) -> IngestedDialogue:
     """Mark a stored dialogue's blanks as private, so that they are learnt as its details were."""
     private = [Text.of(turn.content).blanks() for turn in entry.dialogue.turns]
-    return IngestedDialogue(entry.dialogue, entry, private)
+    return IngestedDialogue(entry.dialogue, entry, private, entry.dialogue)

@@ -25,6 +25,7 @@ class TrainingExample(NamedTuple):
     example: Example
     private: Sequence[Span]  # in the reply
     cases: Sequence[Example]
+    template: str = ""  # the reply with placeholders for records' values, which `private` is in
 
 
 @dataclass
@@ -36,8 +37,8 @@ class DataCollator:
 
     def __call__(self, examples: Sequence[TrainingExample]) -> dict[str, Any]:
         config, prompts, replies = self.config, [], []
-        for example, private, cases in examples:
-            _, reply, act = example.reply
+        for example, private, cases, template in examples:
+            reply, act = template or example.reply.content, example.reply.act
             prompt = encode_prompt(
                 Prompt(list(example.context(config.max_turns))),
                 [case.turns(config.case_turns) for case in cases],
@@ -67,7 +68,8 @@ class DataCollator:
 class DataCollatorForCopying(DataCollator):
     def further_fields(self, prompts: list[EncodedPrompt], replies: list[list[Target]]) -> dict:
         copy_only = padded([[target.copy_only for target in reply] for reply in replies])
-        return {"cases": cases_of(prompts), "copy_only": copy_only.bool()}
+        fields = {"cases": cases_of(prompts), "copy_only": copy_only.bool()}
+        return fields | ({"acts": acts_of(prompts)} if self.config.acts else {})
 
 
 class DataCollatorForActs(DataCollator):

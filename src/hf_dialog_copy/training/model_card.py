@@ -134,7 +134,7 @@ Validation chose the checkpoint and a few settings, so expect a little less on n
 ## Limits
 
 - It knows only the topics and languages of its training data, and looks nothing up.
-- It can invent common details, such as a time or a city.
+- It can invent details that are ordinary words, such as a city or a product.
 - It reads the last {config.max_turns} turns, and {config.max_turn_words} words of each. It learnt \
 replies of up to {config.max_reply_words} words.
 """

@@ -8,11 +8,12 @@ from math import ceil
 
 from transformers import TokenizersBackend
 
-from ..configuration import DialogConfig
+from ..configuration import DialogConfig, HRGConfig
 from ..dialogue import Dialogue, examples_of
 from ..dialogue.acts import acts_in
 from ..dialogue.duplicates import conversations
 from ..modeling import MODELS
+from ..modeling.hrg.steering import latent_size_for
 from ..retrieval import CaseBank, indexer
 from ..retrieval.ingest import IngestedDialogue, ingest, model_roles
 from ..text import build_tokenizer
@@ -51,12 +52,18 @@ def prepare(
         groups, validation = hold_out(groups, settings.seed)
     dialogues = list(chain(*groups))
     config_class, chosen = MODELS[settings.kind].config_class, dict(settings.recipe.config)
-    if config_class.follows_acts:
-        chosen["acts"] = acts_in(e for d in dialogues for e in examples_of(d, reply_role))
+    if config_class.follows_acts or chosen.get("use_acts"):
+        examples = (example for d in dialogues for example in examples_of(d, reply_role))
+        chosen["acts"] = acts_in(examples, is_needed=config_class.follows_acts)
+    if chosen.get("use_records"):
+        chosen["reads_records"] = any(turn.records for d in dialogues for turn in d.turns)
     if settings.num_cases is not None:
         chosen["num_cases"] = settings.num_cases
     roles = model_roles(dialogues, reply_role, settings.privacy)
     config = config_class(roles=roles, privacy=settings.privacy, **chosen)
+
+    if isinstance(config, HRGConfig):
+        config.latent_size = max(config.latent_size, latent_size_for(config.acts))
 
     logger.info("Finding the vocabulary" + " and private details" * config.privacy)
     declared = settings.declared()

@@ -26,7 +26,9 @@ class Preset:
             self,
             max_epochs=8,
             stops_early=True,
-            config=self.config | sizes | {"aligned_copy": True},
+            config=self.config
+            | sizes
+            | {"aligned_copy": True, "use_acts": True, "use_records": True},
         )
 
     def continuing(self) -> "Preset":

@@ -13,7 +13,7 @@ from ..utils.errors import InputError
 from .presets import PRESETS, Preset
 
 _SET_BY_TRAINING = {
-    *("format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
+    *("reads_records", "format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
     *("training_steps", "digest", "pad_token_id", "eos_token_id", "ranking", "choice"),
 }
 

@@ -63,7 +63,10 @@ def _paired(
     rows = iter(found)
     return [
         TrainingExample(
-            example, dialogue.private[example.position], [bank.cases[n] for n in next(rows)]
+            example,
+            dialogue.private[example.position],
+            [bank.cases[n] for n in next(rows)],
+            dialogue.template.turns[example.position].content,
         )
         for dialogue in dialogues
         for example in examples_of(dialogue.original, bank.config.reply_role)

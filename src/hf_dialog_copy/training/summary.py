@@ -4,6 +4,8 @@ from ..inputs.truncation import is_truncated
 from ..privacy import privacy_report
 from .prepare import Prepared
 
+_ACTS_SHOWN = 12
+
 
 def summary_of(data: Prepared) -> str:
     config, policy = data.config, data.bank.policy
@@ -17,11 +19,14 @@ def summary_of(data: Prepared) -> str:
         f"contexts shortened to their last {turns} turns": sum(
             example.position > turns for example in examples
         ),
-        f"replies hold private words, learnt only as {ways}": sum(
+        f"replies hold private words or specifics, learnt only as {ways}": sum(
             bool(item.private) for item in data.train
         ),
+        "replies quote a record, and are learnt without its values": sum(
+            item.template not in ("", item.example.reply.content) for item in data.train
+        ),
         "replies have no known act, and take the one that the model sees in them": (
-            config.follows_acts and sum(example.reply.act not in acts for example in examples)
+            bool(acts) and sum(example.reply.act not in acts for example in examples)
         ),
         f"turns shortened to {turn_words} words, half from each end": sum(
             is_truncated(turn.content, turn_words) for d in data.bank.dialogues for turn in d.turns
@@ -33,7 +38,7 @@ def summary_of(data: Prepared) -> str:
             f"validating on {len(data.validation):,}",
             f"  privacy is {'on' if config.privacy else 'OFF'}; {config.vocab_size:,} words known; "
             f"roles: {', '.join(config.roles)} (any other speaker counts as {config.other_role})",
-            *([f"  acts: {', '.join(config.acts)}"] if config.acts else []),
+            *([f"  {len(acts)} acts: {', '.join(acts[:_ACTS_SHOWN])}"] if acts else []),
             *(f"  {count:,} {note}" for note, count in counts.items() if count),
             *(privacy_report((d.private for d in data.new), policy) if policy else ()),
         ]

@@ -11,6 +11,7 @@ _LABELS = {
     "generated": "Generated",
     "conversation": "Copied from this conversation",
     "case": "Copied from a similar case",
+    "record": "Copied from a record",
 }
 _KINDS = {"approved": "Approved answer", "past": "Past reply", "written": "Written by the model"}
 _SPEAKERS = {USER: "Customer", ASSISTANT: "Agent"}

@@ -9,7 +9,6 @@ from ...text.tokenizer import PAD_ID
 from ..hrg.act_model import LatentActModel, Terms, act_loss, or_likeliest
 from ..hrg.encoder import EncodedContext
 from ..hrg.expression import GaussianNetwork
-from ..layers.generator import Generator
 from ..layers.ragged import run_ragged, take
 from .act_embedding import ActEmbedding
 
@@ -24,9 +23,7 @@ class KgCVAEModel(LatentActModel):
         self.recognition = GaussianNetwork(2 * size + latent, latent)
         self.joint = nn.Sequential(nn.Linear(size + latent, size), nn.Tanh())
         self.act_predictor = nn.Linear(size, acts)
-        self.bag_of_words = Generator(
-            size, config.embedding_size, config.vocab_size, config.common_vocab_size
-        )
+        self.add_bag_of_words()
         self.to_vector = nn.Linear(2 * latent, latent)
         self.post_init()
 
@@ -50,13 +47,10 @@ class KgCVAEModel(LatentActModel):
 
         joint = self._joint(context, z)
         logits = self.act_predictor(joint)
-        wanted = labels != IGNORE_INDEX
-        bag = self.bag_of_words.log_probs(joint, self.embedding.weight)
-        bag = bag.gather(1, labels.clamp(min=0)).where(wanted, 0)
         return self._vector(z, or_likeliest(acts, logits)), {
             "kl": posterior.divergence(self.prior(context.latest)).mean(),
             "act_prediction": act_loss(logits, acts),
-            "bag_of_words": -bag.sum(1).mean(),
+            "bag_of_words": self.bag_of_words_loss(joint, labels),
         }
 
     def _joint(self, context: EncodedContext, z: Tensor) -> Tensor:

@@ -5,22 +5,25 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
-from torch import Generator, Tensor
+from torch import Generator, Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...configuration import CCNConfig
+from ...configuration.ccn import RECORD_FEATURES
 from ...generation import DecoderState
 from ...inputs import EncodedPrompt, Prompt, encode_prompt
-from ...inputs.batching import padded
+from ...inputs.batching import Passages, padded
 from ...inputs.encoding import CaseTurns
+from ...inputs.records import FEATURES_A_FIELD
 from ...retrieval.ranking import Neighbours
 from ...text.tokenizer import SAYS_ID
 from ...utils.lru import LRUCache
 from ..copy.aligned import AlignedCopy, Alignment, CaseMemory, SuffixCopy
 from ..layers.masking import safe_log
 from ..layers.ragged import length_groups
-from ..seq2seq import Seq2SeqModel, Seq2SeqState
+from ..seq2seq import Seq2SeqState
 from .encoder import HierarchicalEncoder
+from .steered import SteeredModel
 
 _KEYS_KEPT = 250_000  # words
 _CASES_AT_ONCE = 64
@@ -48,7 +51,7 @@ class AlignedState(DecoderState):
         return type(self)(self.network.keep(rows, earlier.network), self.cases, suffixes)
 
 
-class CCNModel(Seq2SeqModel):
+class CCNModel(SteeredModel):
     """Drafts a reply by generating, copying from the conversation and copying from past cases.
 
     `Seq2SeqModel` is its decoder. In the paper the cases have an encoder of their own, which that
@@ -64,8 +67,19 @@ class CCNModel(Seq2SeqModel):
             self.case_encoder = HierarchicalEncoder(config, config.case_turns + 1, config.num_cases)
         if config.aligns_cases:
             self.aligned_copy, self.suffix_copy = AlignedCopy(config.hidden_size), SuffixCopy()
+        if config.reads_records:
+            self.record_features = nn.Embedding(RECORD_FEATURES, config.embedding_size)
         self._case_states: LRUCache[CaseTurns, Tensor] = LRUCache(_KEYS_KEPT, len)
         self.add_decoder()
+
+    def embed_context(self, context: Passages) -> Tensor:
+        """A record's field is its placeholder's vector, plus those of its name and value."""
+        words = super().embed_context(context)
+        if not self.config.reads_records:
+            return words
+        vectors = self.record_features(context.features) * (context.features > 0)[..., None]
+        scale = (3 * self.config.embedding_size / FEATURES_A_FIELD) ** 0.5
+        return words.index_add(0, context.fields, self.dropout(vectors.sum(1) * scale))
 
     def forget(self) -> None:
         super().forget()
@@ -116,7 +130,7 @@ class CCNModel(Seq2SeqModel):
         for group in length_groups(torch.tensor(list(map(len, inputs))), min_size=14):
             for rows in map(Tensor.tolist, group.split(_CASES_AT_ONCE)):
                 ids = padded([inputs[row] for row in rows]).to(self.device)
-                states = self.decoder_states([prompts[row] for row in rows], ids).float().cpu()
+                states = self.decoder_states([prompts[row] for row in rows], ids)[0].float().cpu()
                 read |= {
                     row: its[: len(inputs[row])].clone()
                     for row, its in zip(rows, states, strict=True)

@@ -116,6 +116,17 @@ class LatentActModel(ActModel):
         super().__init__(config, expression_attention)
         self.prior = GaussianNetwork(config.hidden_size, config.latent_size)
 
+    def add_bag_of_words(self) -> None:
+        config = self.config
+        self.bag_of_words = Generator(
+            config.hidden_size, config.embedding_size, config.vocab_size, config.common_vocab_size
+        )
+
+    def bag_of_words_loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        """Predicting the reply's words all at once, which only z can help with, keeps z in use."""
+        bag = self.bag_of_words.log_probs(features, self.embedding.weight)
+        return -bag.gather(1, labels.clamp(min=0)).where(labels != IGNORE_INDEX, 0).sum(1).mean()
+
     def annealed(self, step: int) -> dict[str, float]:
         return {"kl_weight": min(1.0, step / max(1, self.config.kl_annealing_steps))}
 

@@ -17,7 +17,7 @@ from ...text.similarity import overlaps
 from ...utils.precision import generation_precision
 from ...utils.progress import progress_bar
 
-_SAMPLE_SHARES, _MARGINS = (0.0, 0.2, 0.4, 0.6), (-0.05, -0.02, 0.01, 0.04)
+_SAMPLE_SHARES, _MARGINS = (0.0, 0.2, 0.4, 0.6, 0.8), (-0.05, -0.02, 0.01, 0.04)
 _NOISE = 0.5  # in overlap summed over the examples: what a setting must gain on the default
 # In mean overlap: what samples must gain to be worth their time, and drafts to be preferred to
 # replies that a person wrote.

@@ -34,15 +34,15 @@ def fit_ranking(
     """The weighted candidates make a bag of n-grams, under which the true reply is to be likely."""
     bank, fitted = model.case_bank, dict(WEIGHTS)
     contexts = [example.context(model.config.max_turns) for example, _ in examples]
-    states = first_states(model, contexts)
+    situations = first_states(model, contexts)
     sample = bank.cases[:: max(1, len(bank) // _BACKGROUND_REPLIES)]
     counts = Counter(
         ngram for case in sample for ngram in ngrams_of(case.reply.content)[0].tolist()
     )
 
     def problems() -> Iterator[_Problem]:
-        for (example, own), context, state in zip(examples, contexts, states, strict=True):
-            features = features_of(bank, context, state, own, rerank=False)
+        for (example, own), context, seen in zip(examples, contexts, situations, strict=True):
+            features = features_of(bank, context, seen, own, rerank=False)
             best = best_of(scores_of(features, fitted, own), _CANDIDATES)
             columns = [features[n][best] if n in features else np.zeros(len(best)) for n in WEIGHTS]
             if len(best) > 1:
