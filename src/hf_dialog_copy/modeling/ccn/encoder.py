@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from ...configuration import CCNConfig
@@ -13,6 +14,9 @@ from ...utils.precision import working_dtype
 from ..copy.attention import Memory
 from ..layers.masking import LOG_ZERO
 from ..layers.ragged import RaggedBiLSTM, as_rows, segment_log_softmax, take
+
+# Not cuDNN's, which takes a tenth of a second to plan for each new shape of batch.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TransformerBlock(nn.Module):
@@ -32,7 +36,8 @@ class TransformerBlock(nn.Module):
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
         projected = self.project(states).unflatten(-1, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)  # [B, heads, T, head size] each
-        attended = scaled_dot_product_attention(query, key, value, present[:, None, None])
+        with sdpa_kernel(_KERNELS):
+            attended = scaled_dot_product_attention(query, key, value, present[:, None, None])
         states = states + self.dropout(self.merge(attended.transpose(1, 2).flatten(2)))
         return states + self.dropout(self.feed_forward(states))
 

@@ -1,10 +1,10 @@
 """Expression reconstruction (HRG section 3.1): how a reply is worded, as its act and a latent z."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import linear, one_hot, pad
 
 _FILTER_WIDTHS = (1, 3, 5)
 _LOG_VARIANCE_LIMIT = 20.0  # keeps every exponential in the KL finite
@@ -23,9 +23,16 @@ class TextCNN(nn.Module):
 
     def forward(self, words: Tensor, present: Tensor) -> Tensor:
         """[B, S, word_size] and which are not padding [B, S] -> [B, output_size]."""
-        words = (words * present[..., None]).mT
-        found = torch.cat([convolve(words) for convolve in self.filters], 1).relu()
-        return self.output((found * present[:, None]).max(-1).values)
+        words = words * present[..., None]
+        found = torch.cat([_convolved(words, layer) for layer in self.filters], -1).relu()
+        return self.output((found * present[..., None]).max(1).values)
+
+
+def _convolved(words: Tensor, layer: Any) -> Tensor:
+    """As a matrix product, since convolution kernels are planned anew for each shape of batch."""
+    [width] = layer.kernel_size
+    windows = pad(words, (0, 0, width // 2, width // 2)).unfold(1, width, 1)
+    return linear(windows.flatten(2), layer.weight.flatten(1), layer.bias)
 
 
 class ActClassifier(nn.Linear):
