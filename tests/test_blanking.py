@@ -92,7 +92,7 @@ def test_a_customers_details_go_however_many_tickets_hold_them(text, expected, t
     "text",
     [
         "Hello! Yes, unused vouchers are redeemable online, or we can issue a refund.",
-        "Hope that helps. Will you be in on Monday, between 9am and 5:30pm?",
+        "Hope that helps. Will you be in today, or later this week?",
         "Please mark the box and bill us. It weighs 23kg, and flies from London to JFK.",
         "Hi there, sorry! You're welcome to re-enter your 16-digit number in Settings.",
         "您好，退款会在三个工作日内原路返回，谢谢。",

@@ -7,7 +7,7 @@ from pathlib import Path
 from .dialogue import Dialogue, Example, Turn
 from .utils.errors import InputError
 
-# Where JAX is installed, importing bm25s starts it, and it takes three quarters of the GPU's memory.
+# Where JAX is installed, importing bm25s starts it, and it takes most of the GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 # PyTorch and transformers take seconds to import. The command line leaves that to the commands

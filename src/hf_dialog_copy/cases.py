@@ -15,6 +15,7 @@ from .modeling import DialogModel, load_model
 from .modeling.saving.commits import read_whole, staged, writing
 from .modeling.saving.folder import CONFIG
 from .retrieval import CaseBank, indexer, stored_id
+from .retrieval.customers import is_of_customer
 from .retrieval.indexing import encoder_for, set_encoder
 from .retrieval.ingest import earlier_copies, in_model_roles, ingest
 from .retrieval.stale_indexes import note_indexes
@@ -181,6 +182,30 @@ def remove_cases(model: DialogModel, ids: Iterable[str]) -> str:
         answers
     )
     return f"Removed {removed}. The bank has {len(bank):,} cases."
+
+
+def remove_customer(model: DialogModel, customer: str) -> str:
+    """Take all of one customer's conversations out of the bank, and summarise that.
+
+    Args:
+        customer: Their e-mail address, or their id in the help desk.
+
+    Example:
+        >>> model = load_model("my-model")
+        >>> row = {"question": "Any gift wrap?", "answer": "Yes.", "email": "ada@example.com"}
+        >>> summary = add_cases(model, [row])
+        >>> remove_customer(model, "Ada@example.com").split(".")[0]
+        'Removed 1 dialogues'
+    """
+    bank = model.current_bank()
+    dropped = {n for n, e in enumerate(bank.entries) if is_of_customer(e.customer, customer)}
+    if not dropped:
+        raise InputError(
+            "Nothing was removed: no conversation in the bank is marked as that customer's. One is "
+            "marked if its export gave that address or id, or the customer typed the address."
+        )
+    _replace_bank(model, bank := bank.edited(dropped))
+    return f"Removed {len(dropped):,} dialogues. The bank has {len(bank):,} cases."
 
 
 def search_cases(model: DialogModel, chat: Chat, count: int | None = None) -> list[Example]:

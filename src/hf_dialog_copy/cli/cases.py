@@ -34,9 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     listing.add_argument(
         "--json", action="store_true", help="print a JSON list, which `add` can read"
     )
-    action(_remove).add_argument(
-        "ids", metavar="ID", nargs="+", help="a conversation's or an answer's id"
-    )
+    remove = action(_remove)
+    remove.add_argument("ids", metavar="ID", nargs="*", help="a conversation's or an answer's id")
+    remove.add_argument("--customer", metavar="EMAIL_OR_ID", help="all of their conversations")
     search = action(_search)
     add_turn_arguments(search)
     search.add_argument("--count", type=positive(int), metavar="K", help="default: 3")
@@ -92,10 +92,14 @@ def _list(args: Namespace) -> None:
 
 def _remove(args: Namespace) -> None:
     """Delete conversations or approved answers from the bank."""
-    from ..cases import editing, remove_cases
+    from ..cases import editing, remove_cases, remove_customer
 
+    if bool(args.ids) == bool(args.customer):
+        raise InputError("Name either some ids, or a --customer.")
     with editing(args.folder) as model:
-        summary = remove_cases(model, args.ids)
+        summary = (
+            remove_cases(model, args.ids) if args.ids else remove_customer(model, args.customer)
+        )
     logger.info(summary)
 
 

@@ -35,7 +35,7 @@ def add_data_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--reply-role",
         metavar="NAME[,NAME...]",
-        help="the speaker to learn (default: the agent, or the judge)",
+        help="the speakers or mail domain to learn (default: the agent, or the judge)",
     )
     for field, holds in _COLUMNS.items():
         group.add_argument(f"--{field}-column", metavar="NAME", help=f"the column with {holds}")

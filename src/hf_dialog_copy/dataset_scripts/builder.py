@@ -5,7 +5,7 @@ import shutil
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ import datasets
 
 from ..utils.errors import InputError, located
 from .cleaning import clean
-from .corpus import FORMATS
+from .corpus import dialogues_of
 from .files import find_files
 from .options import Notes, ReadOptions
 
@@ -29,7 +29,7 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
 
     VERSION = datasets.Version("1.1.0")  # keys the cache: raise it when a reader's output changes
     BUILDER_CONFIG_CLASS = DialogueConfig
-    FORMAT: ClassVar[str]
+    FORMAT: ClassVar[str | None]
 
     def __init__(
         self, cache_dir: str | None = None, *args: Any, data_dir: str | None = None, **kwargs: Any
@@ -73,17 +73,18 @@ class DialogueBuilder(datasets.GeneratorBasedBuilder):
             for path, split in parts
             for file in find_files(Path(path), options.encoding, notes)[split]
         ]
-        read = FORMATS[self.FORMAT].read
-        dialogues = [dialogue for file in files for dialogue in read(file, options, notes)]
-        with located(", ".join(path for path, _ in parts)):
+        name = ", ".join(path for path, _ in parts)
+        dialogues = list(dialogues_of(files, name, replace(options, format=self.FORMAT), notes))
+        with located(name):
             dialogues, _ = clean(dialogues, options.reply_role, notes)
-        for key, dialogue in enumerate(dialogues):
-            messages = [{"act": None, **message} for message in dialogue.to_dict()["messages"]]
-            yield key, {"id": dialogue.id, "messages": messages}
+        for number, dialogue in enumerate(dialogues):
+            given = dialogue.to_dict()["messages"]
+            messages = [{key: m.get(key) for key in ("role", "content", "act")} for m in given]
+            yield number, {"id": dialogue.id, "messages": messages}
 
 
 class Transcripts(DialogueBuilder):
-    FORMAT = "transcripts"
+    FORMAT = None  # a plain table, or any export
 
 
 class JDDC(DialogueBuilder):

@@ -1,54 +1,63 @@
 """What happens to the dialogues of every format once they are read."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, TOOL, UNNAMED, Dialogue, join_runs
-from ..dialogue.roles import INSTRUCTION_ROLES, REPLYING_ROLES, usual_role
+from ..dialogue import (
+    ASSISTANT,
+    MAX_MESSAGE_CHARACTERS,
+    TOOL,
+    UNNAMED,
+    USER,
+    Dialogue,
+    Turn,
+    join_runs,
+)
+from ..dialogue.roles import COMMON_ROLES, INSTRUCTION_ROLES, usual_role
 from ..text.cleaning import plain_text, read_message, why_skipped
 from ..utils.errors import InputError
 from .options import Notes
+from .speakers import replying_speakers
+
+_MAX_CUSTOMERS = 50  # in one conversation
 
 
 def clean(
-    dialogues: Sequence[Dialogue], named: str | None, notes: Notes, preferred: str | None = None
+    dialogues: list[Dialogue], named: str | None, notes: Notes, preferred: str | None = None
 ) -> tuple[list[Dialogue], str]:
-    """Tidy dialogues with ids, and the role that replies in them.
+    """Tidy dialogues with ids, and the role that replies in them. The list is used up.
 
     Args:
         named: The speaker to learn, or several with commas between, as the user gave it.
         preferred: The role to choose, if it speaks, when none is named.
     """
-    speakers = Counter(usual_role(turn.role) for d in dialogues for turn in d.turns if turn.role)
-    del speakers[TOOL]
-    replying = _replying_speakers(speakers, named, preferred)
-    is_one_role = len(replying) == 1 and replying[0] not in INSTRUCTION_ROLES
+    replying = replying_speakers(dialogues, named, preferred)
+    # A speaker who is known to be a person is never kept as a role.
+    persons = {usual_role(p.role) for d in dialogues for p in d.people} - COMMON_ROLES
+    persons -= {TOOL, *INSTRUCTION_ROLES}
+    is_one_role = len(replying) == 1 and replying[0] not in INSTRUCTION_ROLES | persons
     reply_role = replying[0] if is_one_role else ASSISTANT
+    roles = dict.fromkeys(persons, USER) | dict.fromkeys(replying, reply_role)
 
     cleaned = []
-    for number, dialogue in enumerate(dialogues, 1):
+    dialogues.reverse()  # each is freed once it is cleaned, since mail is mostly quotation
+    for number in range(1, 1 + len(dialogues)):
+        dialogue = dialogues.pop()
         its_id = plain_text(dialogue.id) or f"{UNNAMED}{number}"
-        messages = []
-        for message in (read_message(*turn[:3]) for turn in dialogue.turns):
-            if message.role in replying and message.role != reply_role:
-                message = message._replace(role=reply_role)
-            if reason := why_skipped(message):
-                notes[f"messages skipped: {reason}"] += 1
-            else:
-                messages.append(message)
-        turns = join_runs(messages)
-        records = [record for turn in turns for record in turn.records]
-        notes["records kept"] += len(records)
-        joined = len(messages) - len(turns) - len(records)
-        notes["messages joined to the same speaker's message before"] += joined
-        texts = (*records, *(turn.content for turn in turns))
+        _check_plausible(its_id, dialogue, replying)
+        turns = _turns(dialogue.turns, roles, reply_role, notes)
+        texts = (text for turn in turns for text in (turn.content, *turn.records))
         if any(len(text) > MAX_MESSAGE_CHARACTERS for text in texts):
             raise InputError(
                 f"conversation {its_id!r} has a message over the limit of "
                 f"{MAX_MESSAGE_CHARACTERS:,} characters."
             )
+        own_roles = (usual_role(person.role) for person in dialogue.people)
+        people = (
+            person._replace(role=roles.get(role, role))
+            for person, role in zip(dialogue.people, own_roles, strict=True)
+        )
         if turns:
-            cleaned.append(Dialogue(its_id, turns))
+            cleaned.append(Dialogue(its_id, turns, tuple(people)))
         else:
             notes["conversations skipped: no messages"] += 1
     if not cleaned:
@@ -56,23 +65,37 @@ def clean(
     return cleaned, reply_role
 
 
-def _replying_speakers(
-    speakers: Counter[str], named: str | None, preferred: str | None
-) -> list[str]:
-    found = ", ".join(f"{name!r} ({count:,})" for name, count in speakers.most_common(20))
-    if not speakers:
-        raise InputError("it is empty: there are no messages in it.")
-    if named:
-        names = [named] if usual_role(named) in speakers else named.split(",")
-        for name in names:
-            if usual_role(name) not in speakers:
-                raise InputError(f"--reply-role {name!r} never speaks. The speakers are {found}.")
-        return list(dict.fromkeys(map(usual_role, names)))
-    # Some corpora call the agent "system", and then have just one other speaker.
-    for role in (preferred, *REPLYING_ROLES, *(["system"] if len(speakers) == 2 else [])):
-        if role is not None and role in speakers:
-            return [role]
-    raise InputError(
-        f"cannot tell who replies. The speakers are {found}. "
-        "Pass --reply-role with that speaker's name, or several names with commas between."
+def _turns(
+    given: Sequence[Turn], roles: dict[str, str], reply_role: str, notes: Notes
+) -> list[Turn]:
+    messages = []
+    for speaker, content, act, _, weight in given:
+        message = read_message(roles.get(usual_role(speaker), speaker), content, act)
+        if reason := why_skipped(message):
+            notes[f"messages skipped: {reason}"] += 1
+        else:
+            is_reply = message.role == reply_role
+            messages.append(message._replace(weight=0) if is_reply and not weight else message)
+    turns = join_runs(messages)
+    records = sum(len(turn.records) for turn in turns)
+    notes["records kept"] += records
+    notes["messages joined to the same speaker's message before"] += (
+        len(messages) - len(turns) - records
     )
+    notes["replies are only context, and no examples"] += sum(not turn.weight for turn in turns)
+    return turns
+
+
+def _check_plausible(its_id: str, dialogue: Dialogue, replying: Sequence[str]) -> None:
+    if len(dialogue.turns) <= _MAX_CUSTOMERS:
+        return
+    speakers = {usual_role(turn.role) for turn in dialogue.turns}.difference(replying)
+    people = {
+        p.id or p.email or p.name for p in dialogue.people if usual_role(p.role) not in replying
+    }
+    if (count := max(len(speakers), len(people))) > _MAX_CUSTOMERS:
+        raise InputError(
+            f"conversation {its_id!r} has {count:,} different customers, so it is many "
+            "conversations run together, and replies would follow the wrong questions. Name the "
+            "column that tells them apart with --id-column, or export each chat on its own."
+        )

@@ -8,6 +8,7 @@ from .options import NO_COLUMN, ReadOptions
 
 _CONVERSATION = "conversation|conv|convo|ticket|session|dialogue|dialog|chat|thread|hearing|case"
 
+_CUSTOMER = "customer|requester|contact|client|visitor"
 # For each field, patterns in order of preference. Names are compared without case or spacing.
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": (
@@ -29,12 +30,23 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     ),
     "order": (
         "(turn|message|utterance)(no|nr|num|number|index|idx)|turn|turnid|seq|sequence|序号|轮次",
-        "timestamp|datetime|sentat|sent|时间|发送时间",
+        "timestamp(ms)?|datetime|sentat|sent|时间|发送时间",
         "createdat|created|createdtime|ts",
         "time",
         "date",
     ),
     "date": ("date",),
+    "weight": ("weight",),
+    "parent": ("(in)?(response|reply)to(tweet|status|message|comment|post)?(id)?|parent(\\w*id)?",),
+    "own_id": ("(tweet|status|message|comment|post|msg)id", "id"),
+    "inbound": ("(is)?(inbound|incoming)",),
+    "author_name": ("(speaker|author|sender|from|user)(full|screen)?name",),
+    "author_id": ("(speaker|author|sender|from|user)id",),
+    "author_email": ("(speaker|author|sender|from|user)e?mail(address)?",),
+    "customer_name": (f"({_CUSTOMER})(full)?name",),
+    "customer_id": (f"({_CUSTOMER})id", _CUSTOMER),
+    "customer_email": (f"({_CUSTOMER})e?mail(address)?", "e?mail(address)?"),
+    "subject": ("(ticket)?subject",),
     "act": ("act|dialogact|dialogueact",),
     "context": ("context|history|prompt|question|query|input|instruction|问题",),
     "reply": ("reply|response|answer|completion|output|回复|回答",),
@@ -43,6 +55,13 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
 _PUBLIC = re.compile("(is)?public")
 _PRIVATE = re.compile("(is)?(private|internal|note|privatenote|internalnote|内部备注)")
 _KIND = re.compile("(message|comment|part)?(type|kind)|visibility")
+
+
+_WORDS_IN_A_NAME = 4
+
+
+class NoMessages(InputError):
+    """A file or record in which no message can be found."""
 
 
 def _plain(name: str) -> str:
@@ -73,6 +92,13 @@ class Columns:
                 return self._only(found, field)
         return None
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """The text's column and, where that is a help desk's plain copy, the original."""
+        is_copy = _plain(self["text"] or "") == "plainbody" and not self.options.text_column
+        originals = [n for n in self.names if is_copy and _plain(n) in ("body", "htmlbody")]
+        return [name for name in (self["text"], *sorted(originals)) if name]
+
     def _only(self, found: list[str], field: str) -> str:
         if len(found) > 1 and hasattr(self.options, f"{field}_column"):
             raise InputError(
@@ -102,7 +128,12 @@ class Columns:
 
     def unclear(self) -> InputError:
         missing = [field for field in ("role", "text") if not self[field]] or ["context", "reply"]
-        return InputError(
+        if any(len(name.split()) > _WORDS_IN_A_NAME for name in self.names):  # it is a message
+            return NoMessages(
+                "it has no header row that names a speaker and a text, and is no known export. "
+                "docs/data.md lists the layouts."
+            )
+        return NoMessages(
             f"cannot tell which of {self._listed} holds the {' and the '.join(missing)}. "
             f"Pass {' and '.join(f'--{field}-column' for field in missing)}"
             " (for one exchange a row, --context-column and --reply-column)."

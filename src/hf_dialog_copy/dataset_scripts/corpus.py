@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ..dialogue import Dialogue, examples_of
 from ..utils.errors import InputError, located
-from . import cdd, dailydialog, jddc, sgd, transcripts
+from . import cdd, dailydialog, exports, jddc, sgd, transcripts
 from .cleaning import clean
+from .columns import NoMessages
 from .files import DATA_SUFFIXES, DataFile, find_files
 from .options import Notes, ReadOptions
 from .records import dialogues_in
@@ -100,7 +101,7 @@ def read_corpus(
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the data"
     splits = _splits(source, options, notes)
     parts = _choose(splits, split, usual_split, name, notes)
-    dialogues = list(_dialogues(parts, name, options, notes))
+    dialogues = list(dialogues_of(parts, name, options, notes))
     with located(name):
         return Corpus(*clean(dialogues, options.reply_role, notes, usual_role), notes)
 
@@ -158,17 +159,36 @@ def _choose(splits: Splits, split: str | None, usual: str, name: str, notes: Not
     return chosen
 
 
-def _dialogues(
-    parts: list[Any], name: str, options: ReadOptions, notes: Notes
+def dialogues_of(
+    parts: Sequence[Any], name: str, options: ReadOptions, notes: Notes
 ) -> Iterator[Dialogue]:
+    """Those of some files, or of collections of records, as they are before cleaning."""
+    threads, unread = exports.Threads(notes), list[NoMessages]()
+    # These flags say that the user wants a table read column by column.
+    is_plain = options.format or options.context_column or options.reply_column
     for part in parts:
-        if isinstance(part, DataFile):
-            part = replace(part)  # a copy, so that the file's text is freed once it is read
-            yield from _format_of(part, options).read(part, options, notes)
-            if part.encoding and not part.encoding.lower().startswith(("utf", "ascii")):
-                notes[f"files read as {part.encoding} (--encoding names another)"] += 1
-        else:
-            yield from dialogues_in(numbered_table(name, _records(part)), options, notes)
+        if not isinstance(part, DataFile):
+            table = numbered_table(name, _records(part))
+            rest = table if is_plain else exports.read_table(table, options, threads)
+            yield from dialogues_in(rest, options, notes) if rest else ()
+            continue
+        file = replace(part)  # a copy, so that the file's text is freed once it is read
+        try:
+            if (reader := _format_of(file, options)) is not transcripts or is_plain:
+                yield from reader.read(file, options, notes)
+            else:
+                for table in exports.read_file(file, options, threads, notes):
+                    yield from dialogues_in(table, options, notes)
+        except NoMessages as error:
+            unread.append(error)
+        if file.encoding and not file.encoding.lower().startswith(("utf", "ascii")):
+            notes[f"files read as {file.encoding} (--encoding names another)"] += 1
+    # An export comes with lists of channels, tags and the like.
+    if unread and not threads:
+        raise unread[0]
+    notes["files skipped: no messages in them"] += len(unread)
+    with located(name):
+        yield from threads.dialogues()
 
 
 def _format_of(file: DataFile, options: ReadOptions) -> Reader:

@@ -1,11 +1,12 @@
 """The data files in a path, their splits, and their contents."""
 
+import codecs
 import gzip
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,17 +14,27 @@ from typing import Any
 
 import chardet
 
-from ..utils.errors import InputError, located
+from ..utils.errors import InputError, failure_named, located
 from .options import Notes
 from .splits import check_splits_meant, split_in, split_name
 
 MAX_FILE_BYTES = 2**30  # after decompression
 MAX_EXPANSION = 200  # real transcripts compress some 5 to 20 times
 _ANY_EXPANSION_BELOW, _CHUNK_BYTES = 2**24, 2**20
+_HEAD_BYTES, _NOT_ASCII = 20_000, bytes(range(128, 256))
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES, *SHEET_SUFFIXES)
+MAIL_SUFFIXES = (".eml", ".mbox", ".mbx")
+DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".parquet",
+    *JSON_SUFFIXES,
+    *SHEET_SUFFIXES,
+    *MAIL_SUFFIXES,
+)
 
 _IN_A_MODEL_FOLDER = ("model.safetensors", "checkpoints/run.json")
 _NOT_DATA = re.compile(r"(readme|licen[cs]e|schema|dataset_infos?)\.", re.IGNORECASE)
@@ -68,34 +79,61 @@ class DataFile:
             self.listings[prefix] = {file.plain_name: file for file in files}
         return self.listings[prefix]
 
-    def read_bytes(self) -> bytes:
+    def chunks(self) -> Iterator[bytes]:
         too_large = InputError(f"{self.name} is over the limit of 1 GiB a file. Split it up.")
         if isinstance(self.path, Path) and self.path.stat().st_size > MAX_FILE_BYTES:
             raise too_large
-        data = io.BytesIO()
+        size = 0
         try:
             with self.path.open("rb") as file:
                 stream: Any = gzip.open(file) if self.path.name.lower().endswith(".gz") else file  # noqa: SIM115
-                while data.write(stream.read(_CHUNK_BYTES)):
-                    if data.tell() > MAX_FILE_BYTES:
+                while chunk := stream.read(_CHUNK_BYTES):
+                    if (size := size + len(chunk)) > MAX_FILE_BYTES:
                         raise too_large
                     if stream is not file:
-                        check_expansion(self.name, file.tell(), data.tell())
+                        check_expansion(self.name, file.tell(), size)
+                    yield chunk
         except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {self.name}: {error}") from error
+
+    def read_bytes(self) -> bytes:
+        data = io.BytesIO()
+        data.writelines(self.chunks())
         return data.getvalue()
 
     @cached_property
     def text(self) -> str:
         data = self.read_bytes()
-        if self.encoding is None:
-            self.encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8"
+        self.encoding = self.encoding or _encoding_of(data)
+        return "".join(self._decoded([data], self.encoding))
+
+    def pieces(self) -> Iterator[str]:
+        """Its text a little at a time, in the encoding that its start has."""
+        self.encoding = self.encoding or self._encoding_of_start
+        return self._decoded(self.chunks(), self.encoding)
+
+    def _decoded(self, chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
         try:
-            return data.decode(self.encoding).removeprefix("\ufeff")
+            for number, piece in enumerate(codecs.iterdecode(chunks, encoding)):
+                yield piece if number else piece.removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise InputError(
                 f"Cannot read {self.name} as text ({error}). Name its encoding with --encoding."
             ) from error
+
+    @cached_property
+    def _encoding_of_start(self) -> str:
+        start = next(self.chunks(), b"")
+        # A character that is cut in two would hide the encoding.
+        return _encoding_of(start.rstrip(_NOT_ASCII) if len(start) == _CHUNK_BYTES else start)
+
+    @cached_property
+    def head(self) -> str:
+        """Enough of its text to tell its format by."""
+        start = next(self.chunks(), b"")[:_HEAD_BYTES]
+        with failure_named(f"read {self.name} as text in that --encoding"):
+            text = start.decode(self.encoding or self._encoding_of_start, errors="ignore")
+        return text.removeprefix("\ufeff")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, with their numbers."""
@@ -104,7 +142,12 @@ class DataFile:
 
     @property
     def first_line(self) -> str:
-        return re.split(r"[\r\n]", self.text[:10_000].lstrip(), maxsplit=1)[0]
+        return re.split(r"[\r\n]", self.head.lstrip(), maxsplit=1)[0]
+
+
+def _encoding_of(data: bytes) -> str:
+    encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
+    return "utf-8" if encoding in (None, "ascii") else encoding
 
 
 def lines_in(text: str) -> Iterator[str]:

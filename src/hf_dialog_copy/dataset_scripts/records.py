@@ -6,29 +6,38 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..dialogue import ASSISTANT, Dialogue, Turn, alternating
+from ..dialogue import ASSISTANT, Dialogue, Person, Turn, alternating
 from ..dialogue.roles import usual_role
 from ..text.cleaning import message_text
 from ..utils.errors import InputError, located
-from .columns import Columns, columns_of
+from .columns import Columns, NoMessages, columns_of
 from .internal_notes import is_internal_note
 from .options import Notes, ReadOptions
 from .ordering import day_first_readings, order_of
+from .people import author_of, customer_of, with_subject
 from .tables import Table, cell
 
 
 class _Message(NamedTuple):
     turn: Turn
     order: str
+    people: tuple[Person, ...] = ()
+    subject: str = ""
 
 
 def dialogues_in(table: Table, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
     """A dialogue that the table gives no id has an empty one."""
     with located(table.name):
-        reader = _Reader(options, notes)
+        reader, unread = _Reader(options, notes), list[NoMessages]()
         for place, record in table.records:
-            with located(place):
-                reader.read(record, place)
+            try:
+                with located(place):
+                    reader.read(record, place)
+            except NoMessages as error:  # such as a photo, or a service event
+                unread.append(error if not unread else unread[0])
+        if unread and len(unread) >= reader.count:
+            raise unread[0]
+        notes["records skipped: no message in them"] += len(unread)
         yield from reader.dialogues()
 
 
@@ -43,6 +52,10 @@ class _Reader:
         self.unsure_since_id: str | None = None
         self.without_id: list[Mapping[str, Any]] = []
 
+    @property
+    def count(self) -> int:
+        return sum(max(1, len(chat)) for _, chat in self.chats)
+
     def read(self, record: Any, place: str) -> None:
         if isinstance(record, list | tuple):
             self.chats.append(("", self._messages(record)))
@@ -51,7 +64,11 @@ class _Reader:
         messages = record.get(columns["messages"])
         if isinstance(messages, list | tuple):
             its_id = "" if columns["id"] == columns["messages"] else cell(record, columns["id"])
-            self.chats.append((its_id, self._messages(messages)))
+            chat, customer = self._messages(messages), customer_of(record, columns)
+            if chat:
+                people, subject = (*chat[0].people, *customer), cell(record, columns["subject"])
+                chat[0] = chat[0]._replace(people=people, subject=subject or chat[0].subject)
+            self.chats.append((its_id, chat))
         elif columns.has_turns:
             self._read_turn(record, columns, place)
         elif columns.has_pairs:
@@ -69,13 +86,14 @@ class _Reader:
             values = [message.order for message in chat]
             with located(f"conversation {its_id!r}"):
                 order = order_of(values, readings) if any(values) else range(len(chat))
-            yield Dialogue(its_id, [chat[index].turn for index in order])
+            subject = next((message.subject for message in chat if message.subject), "")
+            people = tuple(dict.fromkeys(person for message in chat for person in message.people))
+            yield Dialogue(its_id, with_subject([chat[n].turn for n in order], subject), people)
 
     def _columns(self, record: Any) -> Columns:
         if not isinstance(record, Mapping):
-            raise InputError(
-                f"expected a chat or a message with a role and text, not {record!r:.60}."
-            )
+            kind = "a list" if isinstance(record, list) else "a lone value"
+            raise NoMessages(f"expected a chat or a message with a role and text, not {kind}.")
         return columns_of(tuple(record), self.options)
 
     def _read_turn(self, record: Mapping[str, Any], columns: Columns, place: str) -> None:
@@ -113,24 +131,16 @@ class _Reader:
             context if all(isinstance(item, Mapping) for item in context) else alternating(context)
         )
         messages = _Reader(ReadOptions(), self.notes)._messages([*turns, *reply])
+        messages[:1] = [m._replace(people=customer_of(record, columns)) for m in messages[:1]]
         self.chats.append((cell(record, columns["id"]), messages))
 
     def _messages(self, records: Sequence[Any]) -> list[_Message]:
-        messages = []
-        for record in records:
-            columns = self._columns(record)
-            if not columns["role"] or not (columns["text"] or "tool_calls" in record):
-                raise columns.unclear()
-            if self._is_note(record, columns):
-                continue
-            role = cell(record, columns["role"])
-            content = message_text(usual_role(role), record.get(columns["text"]))
-            turn = Turn(role, content, cell(record, columns["act"]) or None)
-            order = cell(record, columns["order"])
-            if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
-                order = f"{cell(record, columns['date'])} {order}".strip()
-            messages.append(_Message(turn, order))
-        return messages
+        read = [(record, self._columns(record)) for record in records]
+        spoken = [(r, c) for r, c in read if c["role"] and (c["text"] or "tool_calls" in r)]
+        if read and not spoken:
+            raise read[0][1].unclear()
+        self.notes["records skipped: no message in them"] += len(read) - len(spoken)
+        return [_message(*pair) for pair in spoken if not self._is_note(*pair)]
 
     def _is_note(self, record: Mapping[str, Any], columns: Columns) -> bool:
         is_note = is_internal_note(record, columns)
@@ -170,6 +180,19 @@ class _Reader:
                     "conversation, pass --id-column none."
                 )
         self.notes["files or sheets with no id column, each read as one conversation"] += 1
+
+
+def _message(record: Mapping[str, Any], columns: Columns) -> _Message:
+    author = author_of(record, columns)
+    texts = (message_text(usual_role(author.role), record.get(name)) for name in columns.texts)
+    weight = int(cell(record, columns["weight"]) not in ("0", "0.0", "False"))
+    act = cell(record, columns["act"]) or None
+    turn = Turn(author.role, next(filter(str.strip, texts), ""), act, weight=weight)
+    order = cell(record, columns["order"])
+    if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
+        order = f"{cell(record, columns['date'])} {order}".strip()
+    people = (*[author] * any(author[1:]), *customer_of(record, columns))
+    return _Message(turn, order, people, cell(record, columns["subject"]))
 
 
 def _as_list(value: Any) -> Any:

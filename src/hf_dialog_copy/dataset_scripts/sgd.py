@@ -12,7 +12,7 @@ from .tables import json_records
 
 def recognises(file: DataFile) -> bool:
     keys = ('"dialogue_id"', '"turns"', '"frames"')
-    return file.suffix == ".json" and all(key in file.text[:10_000] for key in keys)
+    return file.suffix == ".json" and all(key in file.head for key in keys)
 
 
 def read(file: DataFile, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from ..text.cleaning import cell_text
@@ -21,12 +20,12 @@ from .files import (
     check_expansion,
     lines_in,
 )
+from .json_values import json_values
 from .options import Notes, ReadOptions
 from .spreadsheets import Sheet, read_sheets
 
 _ROWS_ABOVE_HEADER, _PARQUET_ROWS = 50, 64
 _SHEET_MEMORY = 2**28  # bytes that a spreadsheet of any size may take
-_NOT_SPACE = re.compile(r"\S")
 _SPACES_AFTER_LAST_CELL = re.compile(r'(?<=[^"]") +(?=[\r\n]|$)')  # after its closing quote
 
 Rows = list[tuple[int, list[str]]]  # each with its line number
@@ -43,10 +42,16 @@ def tables_in(file: DataFile, header: Header, notes: Notes) -> list[Table]:
         return _sheets(file, header, notes)
     if file.suffix == ".parquet":
         return [numbered_table(file.name, _parquet_records(file.read_bytes()))]
-    if file.suffix in JSON_SUFFIXES or file.first_line.startswith(("{", "[{")):
+    if is_json(file):
         return [Table(file.name, json_records(file))]
     with located(file.name):
         return [Table(file.name, _under_header(_delimited(file.text, header), header, "line"))]
+
+
+def is_json(file: DataFile) -> bool:
+    return file.suffix in JSON_SUFFIXES or (
+        file.is_text and file.first_line.startswith(("{", "[{"))
+    )
 
 
 def numbered_table(name: str, records: Iterable[Any]) -> Table:
@@ -57,22 +62,20 @@ def cell(record: Mapping[str, Any], column: str | None) -> str:
     return cell_text(record.get(column)).strip() if column else ""
 
 
-def json_records(file: DataFile) -> Iterator[tuple[str, Any]]:
+def json_records(file: DataFile, unwrap: bool = True) -> Iterator[tuple[str, Any]]:
     """The records of JSON Lines, or of one JSON list, which may be wrapped in an object."""
-    values = _json_values(file.text)
-    first = list(islice(values, 2))
-    if len(first) == 1:
-        whole = first[0][1]
-        if isinstance(whole, dict):
+    numbers = count(1)
+    for line, value in json_values(file.pieces()):
+        if line:
+            yield f"line {line}", value
+            continue
+        if isinstance(value, dict) and unwrap:
             lists = [
-                v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)
+                v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)
             ]
-            is_wrapper = len(lists) == 1 and not _is_message(lists[0][0])
-            whole = lists[0] if is_wrapper else [whole]
-        yield from numbered_table(file.name, whole if isinstance(whole, list) else [whole]).records
-    else:
-        yield from first
-        yield from values
+            value = lists[0] if len(lists) == 1 and not _is_message(lists[0][0]) else value
+        for record in value if isinstance(value, list) else [value]:
+            yield f"record {next(numbers)}", record
 
 
 def _is_message(record: dict[str, Any]) -> bool:
@@ -80,21 +83,6 @@ def _is_message(record: dict[str, Any]) -> bool:
     columns = columns_of(tuple(record), ReadOptions())
     nested = columns["messages"] and isinstance(record[columns["messages"]], list)
     return not (nested or columns.has_pairs or columns["id"] not in (None, "id"))
-
-
-def _json_values(text: str) -> Iterator[tuple[str, Any]]:
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
-    start, end, line = 0, 0, 1
-    while found := _NOT_SPACE.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(f"line {line}: not valid JSON ({error}).") from error
-        except RecursionError as error:
-            raise InputError(f"line {line}: the JSON is nested too deeply.") from error
-        yield f"line {line}", value
 
 
 def _sheets(file: DataFile, header: Header, notes: Notes) -> list[Table]:

@@ -13,15 +13,33 @@ class Turn(NamedTuple):
     content: str
     act: str | None = None
     records: tuple[str, ...] = ()  # the contents of the `tool` messages that follow it
+    weight: int = 1  # with 0, a reply is only context for later ones
 
-    def to_messages(self) -> list[dict[str, str]]:
-        own = {"role": self.role, "content": self.content} | ({"act": self.act} if self.act else {})
+    def to_messages(self) -> list[dict[str, Any]]:
+        own: dict[str, Any] = {"role": self.role, "content": self.content}
+        own |= ({"act": self.act} if self.act else {}) | ({} if self.weight else {"weight": 0})
         return [own, *({"role": TOOL, "content": record} for record in self.records)]
+
+
+class Person(NamedTuple):
+    """Who somebody in a conversation is, where its source says. None of it is ever stored."""
+
+    role: str  # that their turns have
+    name: str = ""
+    id: str = ""
+    email: str = ""
+    alias: str = ""  # the source's own word for their side, such as Chatwoot's "Contact"
 
 
 class Dialogue(NamedTuple):
     id: str
     turns: Sequence[Turn]
+    people: tuple[Person, ...] = ()
+
+    def customer_keys(self, reply_role: str) -> set[str]:
+        """The ids and addresses that its source gives for the other party."""
+        others = (person for person in self.people if person.role != reply_role)
+        return {key.casefold() for person in others for key in (person.id, person.email) if key}
 
     def to_dict(self) -> dict[str, Any]:
         """One line of canonical JSON Lines."""
@@ -47,7 +65,7 @@ class Example(NamedTuple):
 
 def examples_of(dialogue: Dialogue, reply_role: str) -> Iterator[Example]:
     for position, turn in enumerate(dialogue.turns):
-        if position > 0 and turn.role == reply_role:
+        if position > 0 and turn.role == reply_role and turn.weight:
             yield Example(dialogue, position)
 
 
@@ -75,7 +93,8 @@ def join_runs(messages: Iterable[Turn]) -> list[Turn]:
         said = [message for message in run if message.role != TOOL]
         act = next((message.act for message in said if message.act), None)
         records = tuple(message.content for message in run if message.role == TOOL)
-        turns.append(Turn(said[0].role, "\n".join(m.content for m in said), act, records))
+        text, weight = "\n".join(m.content for m in said), min(m.weight for m in said)
+        turns.append(Turn(said[0].role, text, act, records, weight))
     return turns
 
 

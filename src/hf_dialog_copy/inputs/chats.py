@@ -103,5 +103,5 @@ def role_of(name: str, config: DialogConfig) -> str:
 def as_chat(turns: Sequence[Turn], config: DialogConfig) -> list[dict[str, str]]:
     """The reverse of `read_chat`. A role that the model never met counts as the other party."""
     names = {role: role for role in config.roles[2:]} | {config.reply_role: ASSISTANT}
-    renamed = (turn._replace(role=names.get(turn.role, USER), act=None) for turn in turns)
+    renamed = (turn._replace(role=names.get(turn.role, USER), act=None, weight=1) for turn in turns)
     return [message for turn in renamed for message in turn.to_messages()]

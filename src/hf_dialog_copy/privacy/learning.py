@@ -1,7 +1,7 @@
 """Works out from conversations which details are the company's. docs/privacy.md has the rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ class Mention(NamedTuple):
 class Conversation(NamedTuple):
     mentions: list[Mention]
     weight: int  # how many customers it stands for: more than one if it has many identical copies
+    customer: Collection[str] = ()  # the ids and addresses that its source gives
 
 
 @dataclass
@@ -91,6 +92,8 @@ def _customers(conversations: Sequence[Conversation]) -> list[Conversation]:
     sets = DisjointSet(range(len(conversations)))
     first: dict[str, int] = {}
     for number, its_keys in enumerate(keys):
+        for key in conversations[number].customer:
+            sets.merge(number, first.setdefault(f"id {key}", number))
         for key, (detail, _, is_unprompted) in its_keys.items():
             is_offered = counts[key] >= MANY or key in ours or detail.blank == Blank.LINK
             if not (is_unprompted and is_offered):
@@ -144,7 +147,7 @@ def _is_telling(slot: str) -> bool:
 def _evidence(customers: Sequence[Conversation]) -> tuple[list[_Evidence], list[_Evidence]]:
     """That for identifiers, and that for other words. The most widely held come first."""
     table: dict[tuple[str, str], _Evidence] = {}
-    for mentions, weight in customers:
+    for mentions, weight, _ in customers:
         by_key = defaultdict(list)
         for mention in mentions:
             detail = mention.detail

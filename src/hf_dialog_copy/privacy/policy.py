@@ -1,6 +1,6 @@
 """What a model's data has shown to be public. It is saved with the case bank."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import groupby
@@ -101,9 +101,9 @@ class Policy:
         spans = [found.span for found in specifics_in(text) if found.key not in self._terms]
         if not spans:
             return []
-        identifiers = (detail for detail in details if detail.kind is Kind.IDENTIFIER)
+        identifiers = (Span(d.start, d.end, d.blank) for d in details if d.kind is Kind.IDENTIFIER)
         taken = covered(text, self.public).union(
-            *(range(s[0], s[1]) for s in (*identifiers, *private))
+            *(range(s.start, s.end) for s in (*identifiers, *private))
         )
         return [span for span in spans if taken.isdisjoint(range(span.start, span.end))]
 
@@ -136,15 +136,20 @@ class Policy:
         return text, self.private_in(text, self.recognisers.find(text))
 
     def private_in(
-        self, text: Text, details: Sequence[Detail], names: Collection[str] = ()
+        self,
+        text: Text,
+        details: Sequence[Detail],
+        names: Collection[str] = (),
+        known: Mapping[int, str] | None = None,
     ) -> list[Span]:
         """Where the text has private words, in order.
 
         Args:
             details: What the `recognisers` find in it.
             names: The keys of words that are known to be somebody's name.
+            known: The blanks for the places that are known to be private.
         """
-        if not (details or self.private.digests):
+        if not (details or known or self.private.digests):
             return []
         public, declared = covered(text, self.public), covered(text, self.private)
         blanks: dict[int, str] = {}
@@ -157,6 +162,9 @@ class Policy:
             if is_private and not public.issuperset(places):
                 hidden = set(places) - paired if detail.kind is Kind.PAIR else places
                 blanks |= dict.fromkeys(hidden, detail.blank)
+        for place, blank in (known or {}).items():
+            if blanks.get(place, Blank.OMITTED) == Blank.OMITTED and place not in public:
+                blanks[place] = blank
         for place in declared:
             if blanks.get(place) in (None, Blank.OMITTED, Blank.AMOUNT):
                 blanks[place] = Blank.NAME

@@ -9,6 +9,7 @@ from ..text import Span, Text
 from .details import Detail, Kind, key_of
 from .languages import LANGUAGES, languages_of
 from .learning import Conversation, Mention, learn
+from .people import KnownPeople
 from .policy import Policy, covered
 from .terms import learn_terms
 
@@ -28,7 +29,11 @@ class Redactor:
         self._private: dict[int, tuple[Dialogue, list[list[Span]]]] = {}
         self._found: dict[str, tuple[Text, list[Detail]]] = {}
         read = [
-            Conversation([m for d in group for m in self._mentions(d)], customers_in(group))
+            Conversation(
+                [mention for dialogue in group for mention in self._mentions(dialogue)],
+                customers_in(group),
+                {key for dialogue in group for key in dialogue.customer_keys(reply_role)},
+            )
             for group in conversations(dialogues)
         ]
         self.policy, self._people = learn(read, self.policy)
@@ -58,7 +63,8 @@ class Redactor:
         named = (d for d in details if policy.names_a_person(d) and policy.is_private(d))
         names = {key_of(word) for detail in named for word in detail.text.split()}
         names |= {d.key for d in details if d.kind is Kind.CAPITALISED and d.key in self._people}
-        private = [policy.private_in(text, found, names) for text, found in turns]
+        known = self._known_in(dialogue).blanks_in
+        private = [policy.private_in(text, found, names, known(text)) for text, found in turns]
         self._private[id(dialogue)] = dialogue, private  # held, so that its id stays its own
         return private
 
@@ -71,6 +77,9 @@ class Redactor:
                 start = span.end
             yield from words[start:]
 
+    def _known_in(self, dialogue: Dialogue) -> KnownPeople:
+        return KnownPeople(dialogue.people, self._reply_role, self._recognisers.lexicon)
+
     def _read(self, content: str) -> tuple[Text, list[Detail]]:
         if content not in self._found:
             text = Text.of(content)
@@ -79,10 +88,11 @@ class Redactor:
 
     def _mentions(self, dialogue: Dialogue) -> Iterator[Mention]:
         told: set[str] = set()  # by anybody but the agent
+        known = self._known_in(dialogue)
         for turn in dialogue.turns:
             is_agents = turn.role == self._reply_role
             text, details = self._read(turn.content)
-            declared = covered(text, self.policy.private)
+            declared = covered(text, self.policy.private).union(known.blanks_in(text))
             for detail in (d for d in details if declared.isdisjoint(range(d.start, d.end))):
                 yield Mention(detail, is_agents, is_agents and detail.key not in told)
                 if not is_agents:

@@ -11,7 +11,7 @@ from ..dialogue.duplicates import conversations, customers_in
 from ..text import Span, Text
 from ..text.specifics import find_specifics, parts_of, stated_in
 
-_SEVERAL, _ALWAYS = 3, 0.8
+_SEVERAL, _MANY, _ALWAYS = 3, 11, 0.8
 _FRAMES = ((1, 1), (4, 0), (2, 2), (0, 4))  # numbers of words before and after
 _REACH = 4
 _is_a_limit = regex.compile(
@@ -32,10 +32,10 @@ class Specific(NamedTuple):
 
     @property
     def frames(self) -> list[tuple[str, ...]]:
-        """The words around it, where there are enough of them to tell a phrase by."""
+        """The words around it, the nearest two first."""
         after = [word.removesuffix("s") for word in self.after]  # or "1 bag" could never vary
         around = ((*self.before[::-1][:left], "_", *after[:right]) for left, right in _FRAMES)
-        return [frame for frame in around if sum(map(str.isalpha, frame)) >= 2]
+        return list(around)
 
 
 def specifics_in(text: Text) -> Iterator[Specific]:
@@ -71,12 +71,17 @@ def learn_terms(dialogues: Sequence[Dialogue], reply_role: str) -> list[str]:
 
     def is_fixed(specific: Specific) -> bool:
         least = 1 if _is_a_limit(" ".join([*specific.before, ""])) else _SEVERAL
-        counts = ((values[f][specific.text], values[f].total()) for f in specific.frames)
+        phrases = (frame for frame in specific.frames if sum(map(str.isalpha, frame)) >= 2)
+        counts = ((values[frame][specific.text], values[frame].total()) for frame in phrases)
         return any(count >= max(least, _ALWAYS * total) for count, total in counts)
 
     def is_term(uses: list[tuple[Specific, int]]) -> bool:
         fixed = sum(weight for specific, weight in uses if is_fixed(specific))
-        is_enough = fixed >= _SEVERAL or _is_a_limit(" ".join([*uses[0][0].before, ""]))
+        # In much data, some long phrase keeps its value three times by chance.
+        first = uses[0][0]
+        near = values[first.frames[0]]
+        least = _SEVERAL if 2 * near[first.text] > near.total() else _MANY
+        is_enough = fixed >= least or _is_a_limit(" ".join([*first.before, ""]))
         return bool(is_enough) and 2 * fixed > sum(weight for _, weight in uses)
 
     return sorted(key for key, uses in unprompted.items() if is_term(uses))

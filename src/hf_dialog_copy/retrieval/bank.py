@@ -48,6 +48,7 @@ class Entry(NamedTuple):
     dialogue: Dialogue  # as it is saved
     fingerprint: int
     edition: int = 0  # 0 for the data of the first training. Each addition takes the next number
+    customer: tuple[str, ...] = ()  # as `customer_digests` gives them
 
 
 class CaseBank:

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ..configuration import DialogConfig
-from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, examples_of
+from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, Person, examples_of
 from ..dialogue.duplicates import conversations, customers_in
 from ..dialogue.roles import COMMON_ROLES
 from ..privacy import Declared, Policy, Redactor, blanked, delexicalised
@@ -18,6 +18,7 @@ from ..text import Blank, Span, Text
 from ..utils.cache import cached, digest
 from ..utils.errors import InputError
 from .bank import CaseBank, Entry, fingerprint, stored_id
+from .customers import customer_digests
 
 _ID_SUFFIX = "."
 _MIN_CONVERSATIONS_OF_A_WORD = 2  # rarer words stay unknown, so that copying them is learnt
@@ -102,7 +103,8 @@ def _ingested(
     if dialogue.id.startswith(UNNAMED):
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
         stored = stored._replace(id=f"{stored.id}{_ID_SUFFIX}{digest([*stored.turns, mark])[:8]}")
-    return IngestedDialogue(dialogue, Entry(stored, mark), private, template)
+    entry = Entry(stored, mark, customer=customer_digests(dialogue, stored, config.reply_role))
+    return IngestedDialogue(dialogue, entry, private, template)
 
 
 def _declaring(policy: Policy, declared: Declared) -> Policy:
@@ -169,7 +171,10 @@ def in_model_roles(dialogue: Dialogue, reply_role: str, config: DialogConfig) ->
     turns = [
         t if t.role == r else t._replace(role=r) for t, r in zip(dialogue.turns, roles, strict=True)
     ]
-    return dialogue._replace(turns=turns)
+    # A speaker that is no role goes by their own name.
+    named = dict.fromkeys(turn.role for turn in dialogue.turns if turn.role not in names)
+    people = [p._replace(role=names.get(p.role, other_role)) for p in dialogue.people]
+    return Dialogue(dialogue.id, turns, (*people, *(Person(other_role, name) for name in named)))
 
 
 def earlier_copies(bank: CaseBank, dialogues: Sequence[Dialogue]) -> list[set[int]]:

@@ -55,8 +55,9 @@ def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> Non
 
 def _write_files(bank: CaseBank, version: Path) -> None:
     with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
-        for dialogue, mark, edition in bank.entries:
+        for dialogue, mark, edition, customer in bank.entries:
             record = {**dialogue.to_dict(), "fingerprint": mark, "edition": edition}
+            record |= {"customer": customer} if customer else {}
             print(json.dumps(record, ensure_ascii=False), file=file)
     if bank.policy:
         text = json.dumps(bank.policy.to_dict(), ensure_ascii=False, indent=2)
@@ -117,7 +118,8 @@ def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
 
 def _entry(record: dict[str, Any]) -> Entry:
     dialogue = Dialogue(record["id"], _turns(record["messages"]))
-    return Entry(dialogue, record["fingerprint"], record.get("edition", 0))
+    customer = tuple(record.get("customer", ()))
+    return Entry(dialogue, record["fingerprint"], record.get("edition", 0), customer)
 
 
 def _turns(messages: list[dict[str, Any]]) -> list[Turn]:

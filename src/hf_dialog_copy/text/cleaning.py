@@ -6,12 +6,17 @@ from typing import Any
 from unicodedata import normalize
 
 import regex
+from ftfy import fix_encoding
+from ftfy.fixes import unescape_html
 
-from ..dialogue import TOOL, Turn
+from ..dialogue import MAX_MESSAGE_CHARACTERS, TOOL, Turn
 from ..dialogue.roles import INSTRUCTION_ROLES, usual_role
 from ..utils.errors import located
+from .mail import new_text
+from .markup import html_text, is_html
 from .words import GLUE
 
+_REACH = 2000  # characters
 PART_TYPES = ["text", "input_text", "image", "image_url"]  # of a message's content
 
 
@@ -24,6 +29,27 @@ def plain_text(text: str) -> str:
     return normalised(text).strip()
 
 
+def clean_text(text: str) -> str:
+    """What its writer meant to say, without what a mail program or a wrong encoding added.
+
+    >>> clean_text("<p>The cafÃ© is <b>open</b> &amp; warm.</p>")
+    'The café is open & warm.'
+    """
+    if len(text) > MAX_MESSAGE_CHARACTERS and "<" not in text:  # it is about to be refused
+        return text
+    text = plain_text(mended(text))
+    if is_html(text):
+        text = html_text(text)
+    elif "&" in text and "`" not in text:
+        text = unescape_html(text)
+    return new_text(plain_text(text))
+
+
+def mended(text: str) -> str:
+    """With any garbled accents put right."""
+    return text if text.isascii() else fix_encoding(text)
+
+
 def normalised(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     if text.isascii():
@@ -33,12 +59,14 @@ def normalised(text: str) -> str:
 
 
 def typed_offsets(text: str) -> Sequence[int]:
-    """For each character of `plain_text(text)`, and for its end, the offset in `text`.
+    """For each character of `clean_text(text)`, and for its end, the offset in `text`.
 
     >>> list(typed_offsets(" e\\u0301\\r\\nb"))
     [1, 3, 5, 6]
     """
     plain, offsets = normalised(text), range(len(text) + 1)
+    if (clean := clean_text(text)) != plain.strip():
+        return _found_offsets(clean, text)
     start = len(plain) - len(plain.lstrip())
     if plain == text:
         return offsets[start:]
@@ -46,6 +74,16 @@ def typed_offsets(text: str) -> Sequence[int]:
     clusters = regex.finditer(r"\X", text)
     moved = [c.start() + n for c in clusters for n in range(len(normalised(c[0])))]
     return [*moved, *[len(text)] * (1 + max(0, len(plain) - len(moved)))][start:]
+
+
+def _found_offsets(clean: str, text: str) -> list[int]:
+    """Each word is looked for after the one before, and outside any tags."""
+    hidden = regex.sub(r"<[^<>]*+>", lambda tag: "\0" * len(tag[0]), text)
+    offsets, at = list[int](), 0
+    for word in regex.findall(r"(?s)\w+|.", clean):
+        found = hidden.find(word, at, at + _REACH) if word.strip() else -1
+        offsets += [at] * len(word) if found < 0 else range(found, at := found + len(word))
+    return [*offsets, at]
 
 
 def cell_text(value: Any) -> str:
@@ -84,7 +122,8 @@ def message_text(role: str, content: Any) -> str:
 
 def read_message(speaker: str, content: Any, act: str | None = None) -> Turn:
     role = usual_role(speaker)
-    return Turn(role, plain_text(message_text(role, content)), act)
+    text = message_text(role, content)
+    return Turn(role, plain_text(text) if role == TOOL else clean_text(text), act)
 
 
 def why_skipped(message: Turn) -> str | None:

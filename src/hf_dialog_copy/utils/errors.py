@@ -14,7 +14,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise type(error)(f"{place}: {error}") from error
     except RecursionError:
         raise InputError(f"{place}: the data is nested too deeply.") from None
 
