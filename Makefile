@@ -8,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,paper,web,serve,faiss-cpu,elasticsearch,opensearch]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,paper,serve,faiss-cpu,elasticsearch,opensearch]"
 	touch $@
 
 demo: install

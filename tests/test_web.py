@@ -1,20 +1,17 @@
 """The page, in headless Chromium."""
 
 import shutil
-import socket
-import time
 from urllib.parse import urlsplit
 
 import pytest
-from conftest import bank_of, dialogue, user
 from playwright.sync_api import expect, sync_playwright
 from servers import serving
 
-from hf_dialog_copy import suggest
-from hf_dialog_copy.modeling import load_model
-from hf_dialog_copy.web import launch
+from hf_dialog_copy.feedback import feedback_stats
 
-MARKUP = "<img src=x onerror=window.ran=1><b>${window.ran=1}</b> {{value}} **lamp** &amp;"
+WHERE, RETURN = "Where is order QX-48213?", "Where do I send a return?"
+COURIER = "Customer: I missed the delivery.\nAgent: No problem.\nCustomer: Who is bringing it?"
+MARKUP = "<img src=x onerror=window.ran=1>${window.ran=1} {{value}} **lamp**"
 
 
 @pytest.fixture(scope="module")
@@ -27,139 +24,254 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def url(browser, trained_folder):
-    with serving("hf_dialog_copy", "web", trained_folder) as address:
+def folder(trained_folder, tmp_path_factory):
+    return shutil.copytree(trained_folder, tmp_path_factory.mktemp("desk") / "model")
+
+
+@pytest.fixture(scope="module")
+def url(browser, folder):
+    with serving("hf_dialog_copy", "serve", folder) as address:
         yield address
 
 
 @pytest.fixture
 def visit(browser):
-    """Open a page as a new visitor. It must ask for nothing from any other host."""
-    elsewhere, pages = [], []
+    """Open a tab. It must ask for nothing from any other host, and raise no error."""
+    faults, context = [], browser.new_context(viewport={"width": 1280, "height": 800})
 
     def keep_local(route):
         if urlsplit(route.request.url).hostname == "127.0.0.1":
             return route.continue_()
-        elsewhere.append(route.request.url)
+        faults.append(route.request.url)
         return route.abort()
 
-    def open_page(address):
-        pages.append(page := browser.new_page())
-        page.route("**/*", keep_local)
+    def open_page(address, learns=False):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
         page.goto(address)
+        expect(page.locator("#about")).to_contain_text("CCN")
+        page.get_by_label("Learn from what I send").set_checked(learns)
         return page
 
+    context.route("**/*", keep_local)
     yield open_page
-    for page in pages:
-        page.close()
-    assert elsewhere == []
+    context.close()
+    assert faults == []
 
 
 @pytest.fixture
-def shown(visit):
-    """Open the page of a model in this process."""
-    served = []
-
-    def show(model):
-        served.append(launch(model))
-        return visit(served[-1].local_url)
-
-    yield show
-    for page in served:
-        page.close()
+def page(visit, url):
+    return visit(url)
 
 
 def say(page, text):
-    page.get_by_label("Customer's turn").fill(text)
-    page.get_by_role("button", name="Suggest replies").click()
-    expect(page.locator("#conversation .turn p").last).to_have_text(text)
+    page.fill("#message", text)
+    page.press("#message", "Enter")
 
 
-def test_a_conversation_from_start_to_end(visit, url, pipe):
-    page, text = visit(url), "The lamp from order PL-55123 arrived broken."
-    say(page, text)
-    found = suggest(pipe.model, [user(text)])
-    drafts = found.suggestions
-    expect(page.locator(".draft")).to_have_text([draft.reply for draft in drafts])
-    expect(
-        page.locator(".draft").first.locator(".conversation", has_text="PL-55123").first
-    ).to_be_visible()
-    expect(page.locator("#conversation mark", has_text="PL-55123")).to_be_visible()
-    expect(page.locator("#cases .past")).to_have_count(len(found.cases))
-
-    page.get_by_role("button", name="Use", exact=True).nth(1).click()
-    expect(page.get_by_label("Your reply")).to_have_value(drafts[1].reply)
-    page.get_by_label("Your reply").fill("An edited reply.")
-    page.get_by_role("button", name="Send reply").click()
-    expect(page.locator(".draft")).to_have_count(0)
-    say(page, "Thanks!")
-    expect(page.locator("#conversation .turn p")).to_have_text(
-        [text, "An edited reply.", "Thanks!"]
-    )
-
-    page.get_by_role("button", name="Start again").click()
-    expect(page.locator(".turn")).to_have_count(0)
-    page.locator(".example").first.click()
-    expect(page.locator(".draft").first).to_be_visible()
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_two_visitors_see_only_their_own_conversations(visit, url):
-    first, second = visit(url), visit(url)
-    say(first, "My order is AA-11111.")
-    say(second, "My order is BB-22222.")
-    say(first, "Hello?")
-    assert "BB-22222" not in first.content()
-    assert "AA-11111" not in second.content()
-    assert "AA-11111" not in first.request.get(f"{url}/config").text()
+def expect_turns(page, *texts):
+    expect(page.locator("#turns .turn p")).to_have_text(list(texts))
 
 
-def test_markup_stays_text_and_copied_words_are_lit(shown, model):
-    model.case_bank = bank_of(dialogue("1", MARKUP, f"{MARKUP} [phone]" + " [phone]" * 30))
-    model.cross_copy.beta.bias.data.fill_(30)
-    page = shown(model)
+def first_draft(page):
+    return page.locator("#suggestions .draft").first
+
+
+def use_first(page):
+    expect(first_draft(page)).to_be_attached()
+    if not first_draft(page).is_visible():
+        page.locator("#suggestions summary").click()
+    click(page, "Use suggestion 1")
+    return first_draft(page).text_content()
+
+
+def hold(page, path):
+    """Requests for it wait in the list until a test lets them go."""
+    held = []
+    page.route(f"**/v1/{path}", lambda route: held.append(route))
+    return held
+
+
+def test_a_suggestion_is_used_by_its_key_and_the_sent_reply_is_learnt(visit, url, folder):
+    page = visit(url, learns=True)
+    say(page, WHERE)
+    expect(first_draft(page)).to_contain_text("QX-48213")
+    expect(page.locator(".suggestion .actions p").first).to_contain_text("confidence")
+    expect(page.locator("#reply")).to_have_value("")
+    page.keyboard.press("Alt+1")
+    expect(page.locator("#reply")).to_have_value(draft := first_draft(page).text_content())
+    with page.expect_response("**/v1/feedback"):
+        click(page, "Send")
+    expect_turns(page, WHERE, draft)
+    assert feedback_stats(folder).accepted == 100
+
+
+def test_tab_takes_a_grey_completion(page):
+    say(page, WHERE)
+    page.locator("#reply").press_sequentially("Order Q")
+    expect(page.locator("#ghost")).to_contain_text("X-48213")
+    expect(page.locator("#reply")).to_have_value("Order Q")
+    offered = page.locator("#ghost").text_content()
+    page.keyboard.press("Tab")
+    expect(page.locator("#reply")).to_have_value(f"Order Q{offered}")
+
+
+def test_unreliable_suggestions_are_folded(page):
+    say(page, "Will quantum ferrets inherit Jupiter")
+    expect(page.locator("#suggestions summary")).to_contain_text("not reliable")
+    expect(first_draft(page)).to_be_hidden()
+
+
+def test_blanks_are_marked_visited_and_asked_about_until_facts_fill_them(page):
+    say(page, COURIER)
+    expect_turns(page, "I missed the delivery.", "No problem.", "Who is bringing it?")
+    use_first(page)
+    expect(page.locator("#backdrop mark")).to_have_text(["[name]", "[phone]"])
+    page.keyboard.type("Cy")
+    page.keyboard.press("Tab")
+    assert page.evaluate("reply.value.slice(reply.selectionStart, reply.selectionEnd)") == "[phone]"
+    click(page, "Send")
+    click(page, "Fill it in")
+    expect(page.locator("#turns .turn")).to_have_count(3)
+    page.fill("#facts", "courier: Cy Young\nphone = 020 7946 0018")
+    expect(first_draft(page).locator(".record")).to_have_text(["Cy Young", "020 7946 0018"])
+
+
+def test_sources_and_whole_cases_open_by_keyboard(page):
+    say(page, "Please cancel order QX-48213.")
+    page.get_by_role("button", name="Sources of suggestion 1").press("Enter")
+    expect(page.locator(".sources").first).to_contain_text("QX-48213 — turn 1")
+    expect(page.locator("#turns mark").first).to_be_visible()
+    expect(page.locator("#reply")).to_have_value("")
+    page.get_by_role("button", name="Open case 1").press("Enter")
+    expect(page.locator("#case .turn")).to_have_count(6)
+
+
+def test_turns_are_edited_deleted_and_restored(page):
+    say(page, "Customer: Hello Agent: Hi! Customer: Help")
+    click(page, "Edit turn 3")
+    page.get_by_label("Turn", exact=True).fill(RETURN)
+    click(page, "Save")
+    expect(first_draft(page)).to_contain_text("returns desk")
+    click(page, "Delete turn 2")
+    expect_turns(page, "Hello", RETURN)
+    page.fill("#reply", "Mine")
+    click(page, "Undo")
+    expect_turns(page, "Hello", "Hi!", RETURN)
+    click(page, "New conversation")
+    click(page, "Undo")
+    expect_turns(page, "Hello", "Hi!", RETURN)
+    expect(page.locator("#reply")).to_have_value("Mine")
+
+
+def test_an_approved_answer_is_added_and_edited(page):
+    say(page, "Do you sell vouchers?")
+    click(page, "Approved answers")
+    page.fill("#answer-questions", "Do you sell vouchers?")
+    for text in ("Yes.", MARKUP):
+        page.fill("#answer-text", text)
+        click(page, "Save answer")
+        expect(page.locator("#answer-list .draft")).to_have_text([text])
+        page.locator("#answer-list").get_by_role("button", name="Edit").click()
+    click(page, "Close")
+    expect(first_draft(page)).to_have_text(MARKUP)
     say(page, MARKUP)
-    expect(page.locator("#cases .turn p").first).to_have_text(MARKUP)
-    expect(page.locator(".confidence").first).to_contain_text("Past reply · not reliable")
-    expect(page.get_by_label("Your reply")).to_have_value("")  # so it is not preselected
-    page.get_by_role("button", name="Use", exact=True).first.click()
-    expect(page.locator("#cases mark.case").first).to_be_visible()
-    expect(page.locator(".draft .blank").first).to_have_text("[phone]")
-    assert page.locator(".sheet img").count() == 0
+    expect_turns(page, "Do you sell vouchers?", MARKUP)
     assert page.evaluate("window.ran") is None
 
 
-def test_hrg_has_an_act_selector(shown, hrg_folder):
-    model, text = load_model(str(hrg_folder)), "About my lamp, order ZD-7"
-    page = shown(model)
-    say(page, text)
-    for act in ("question", "directive"):
-        page.get_by_label(act).check()
-        [reply] = model.reply([[user(text)]], dialog_act=act)
-        expect(page.locator(".draft").first).to_have_text(reply)
-    expect(page.get_by_text("Similar cases")).to_be_hidden()
+def test_work_outlasts_a_network_cut_a_reload_and_a_restart(visit, trained_folder, tmp_path):
+    folder = shutil.copytree(trained_folder, tmp_path / "model")
+    with serving("hf_dialog_copy", "web", folder) as url:
+        page = visit(url, learns=True)
+        page.route("**/v1/*", lambda route: route.abort())
+        say(page, WHERE)
+        expect(page.locator("#busy")).to_contain_text("Trying again")
+        page.unroute("**/v1/*")
+        expect(first_draft(page)).to_contain_text("QX-48213")
+        for box in ("#reply", "#message", "#facts"):
+            page.fill(box, f"Half of {box}")
+        page.reload()
+        for box in ("#reply", "#message", "#facts"):
+            expect(page.locator(box)).to_have_value(f"Half of {box}")
+    click(page, "Send")
+    say(page, RETURN)
+    with serving("hf_dialog_copy", "web", folder, port=url.port):
+        expect(first_draft(page)).to_be_attached()
+        page.wait_for_function("() => !JSON.parse(sessionStorage['reply-desk']).outbox.length")
+    expect_turns(page, WHERE, "Half of #reply", RETURN)
+    assert feedback_stats(folder).replies == 1
 
 
-def test_it_listens_on_loopback_alone_whatever_the_environment_says(model, monkeypatch):
-    monkeypatch.setenv("GRADIO_SERVER_NAME", "0.0.0.0")
-    monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "True")
-    page = launch(model)
-    page.close()
-    assert (page.server_name, page.share, page.analytics_enabled) == ("127.0.0.1", False, False)
+def test_a_message_is_kept_while_it_is_busy_and_a_late_answer_is_ignored(page):
+    held = hold(page, "suggest")
+    say(page, WHERE)
+    expect(page.locator("#busy")).to_have_text("Drafting…")
+    with page.expect_request("**/v1/suggest"):
+        say(page, RETURN)
+    expect_turns(page, WHERE, RETURN)
+    held[0].fulfill(json={"suggestions": [], "cases": [], "is_truncated": True})
+    expect(page.locator("#busy")).to_have_text("Drafting…")
+    held[1].continue_()
+    expect(first_draft(page)).to_be_attached()
+    expect(page.locator("#busy")).to_have_text("")
 
 
-def test_a_port_in_use_is_named(trained_folder, refusal):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        assert f"127.0.0.1:{port}" in refusal("web", trained_folder, "--port", port)
+def test_neither_use_nor_a_new_message_overwrites_an_edited_reply(page):
+    page.fill("#reply", "My own words")
+    say(page, WHERE)
+    draft = use_first(page)
+    page.keyboard.press("Escape")
+    expect(page.locator("#reply")).to_have_value("My own words")
+    use_first(page)
+    click(page, "Add below")
+    expect(page.locator("#reply")).to_have_value(f"My own words\n{draft}")
 
 
-def test_a_reply_sent_while_drafts_are_on_their_way_is_kept(shown, model, monkeypatch):
-    monkeypatch.setattr("hf_dialog_copy.web.page.suggest", lambda *a: time.sleep(2) or suggest(*a))
-    page = shown(model)
-    page.get_by_label("Your reply").fill("It has shipped.")
-    page.get_by_label("Customer's turn").fill("Where is my order?")
-    page.get_by_role("button", name="Suggest replies").click()
-    page.get_by_role("button", name="Send reply").click()
-    expect(page.locator("#conversation .turn p")).to_have_text(
-        ["Where is my order?", "It has shipped."]
-    )
+def test_send_sends_what_was_used_while_another_tab_is_busy(page, visit, url):
+    other = visit(url)
+    hold(other, "suggest")
+    say(other, RETURN)
+    say(page, WHERE)
+    use_first(page)
+    page.locator("#suggestions details").evaluate_all("all => all.forEach(d => d.open = true)")
+    second = page.locator("#suggestions .draft").nth(1).text_content()
+    page.route("**/v1/*", lambda route: None)
+    click(page, "Use suggestion 2")
+    click(page, "Send")
+    if "[" in second:
+        click(page, "Send anyway")
+    expect_turns(page, WHERE, second)
+    expect_turns(other, RETURN)
+
+
+def test_no_example_can_replace_a_live_conversation(page):
+    page.locator("#examples button").first.click()
+    expect(first_draft(page)).to_be_attached()
+    expect(page.locator("#examples button")).to_have_count(0)
+
+
+def test_a_long_paste_is_kept_whole_or_refused_in_words(page):
+    say(page, long := "lamp " * 6000 + "end")
+    expect_turns(page, long)
+    expect(page.locator("#suggestions")).to_contain_text("read only its start and its end")
+    say(page, "a" * 100_001)
+    expect(page.locator("#notice")).to_contain_text("the limit is 100,000")
+    assert len(page.input_value("#message")) == 100_001
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "parts"),
+    [(1280, 800, ["#turns li:last-child", "#send"]), (390, 844, [])],
+)
+def test_the_work_is_in_view(page, width, height, parts):
+    page.set_viewport_size({"width": width, "height": height})
+    say(page, "Customer: Hello\nAgent: Hello, how can I help?\n" * 12 + f"Customer: {WHERE}")
+    expect(first_draft(page)).to_be_attached()
+    for part in ("#suggestions > :last-child", *parts):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

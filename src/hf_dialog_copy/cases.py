@@ -44,10 +44,17 @@ def editing(folder: str | os.PathLike[str], retriever: str | None = None) -> Ite
     with writing(folder):
         model = load_model(os.fspath(folder), retriever=retriever)
         yield model
-        bank, saved = model.case_bank, folder / BANK_FOLDER
-        with staged(folder) as scratch:
-            note_indexes(folder, bank.retriever)
-            save_bank(bank, scratch / BANK_FOLDER, saved, read_manifest(saved).get("model"))
+        save_cases(model, folder)
+
+
+def save_cases(model: DialogModel, folder: Path) -> None:
+    """Replace the bank in the model's own `folder`, whose lock the caller holds."""
+    bank, saved = model.case_bank, folder / BANK_FOLDER
+    with staged(folder) as scratch:
+        note_indexes(folder, bank.retriever)
+        save_bank(bank, scratch / BANK_FOLDER, saved, read_manifest(saved).get("model"))
+    with UPDATING:
+        model.case_bank = bank
         model.watch(folder)
 
 
@@ -98,13 +105,16 @@ def add_cases(model: DialogModel, data: Source, options: ReadOptions | None = No
     return _summary(added, notes)
 
 
-def add_answers(model: DialogModel, data: Source, options: ReadOptions | None = None) -> str:
+def add_answers(
+    model: DialogModel, data: Source, options: ReadOptions | None = None, replacing: str = ""
+) -> str:
     """Approve answers, which are stored and offered just as they are written, and summarise that.
 
     An answer replaces an earlier one with its id or title, and takes over any of its questions.
 
     Args:
         data: A file, folder or list of records: questions with answers, or macros.
+        replacing: The id of an answer that goes, with all its questions.
 
     Example:
         >>> model = load_model("my-model")
@@ -115,7 +125,7 @@ def add_answers(model: DialogModel, data: Source, options: ReadOptions | None = 
         ['Yes: call 0800 555 0199.']
     """
     bank, new = copy(model.current_bank()), read_answers(data, options)
-    answers = superseded(bank.approved.answers, new)
+    answers = superseded([old for old in bank.approved.answers if old.id != replacing], new)
     replaced = len(bank.approved) + len(new) - len(answers)
     bank.approve(answers)
     _replace_bank(model, bank)

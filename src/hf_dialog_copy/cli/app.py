@@ -14,7 +14,7 @@ from typing import Any
 from .. import __version__
 from ..utils.errors import InputError
 from ..utils.progress import logger
-from . import cases, compare, convert, evaluate, ratings, reply, sample, train, web
+from . import cases, compare, convert, evaluate, ratings, reply, sample, serve, stats, train
 
 _COMMANDS = {
     "train": train,
@@ -22,7 +22,9 @@ _COMMANDS = {
     "evaluate": evaluate,
     "convert": convert,
     "cases": cases,
-    "web": web,
+    "serve": serve,
+    "web": serve,
+    "stats": stats,
     "compare": compare,
     "ratings": ratings,
     "sample": sample,

@@ -49,7 +49,8 @@ def with_subject(turns: list[Turn], subject: str) -> list[Turn]:
     if place is None or not subject or _IS_A_REPLY.match(subject):
         return turns
     first = turns[place]
-    if " ".join(clean_text(first.content).split()).startswith(subject.rstrip(".…")):
+    start = subject.rstrip(".…")
+    if start[:4] in first.content and " ".join(clean_text(first.content).split()).startswith(start):
         return turns
     # As a message of its own, so that a body in HTML is still seen to be HTML.
     return [*turns[:place], first._replace(content=subject), *turns[place:]]

@@ -52,6 +52,7 @@ class Completer:
         self._blanks = [word for word in blanks if prompt.vocabulary.get(word)]
         first_ids, state = model.start([prompt])
         self._first = self._advance(first_ids, state, ())
+        self.prompt = prompt._replace(neighbours=None)  # or it would keep a whole old bank alive
 
     def probs_after(self, ids: Ids) -> np.ndarray:
         return self._steps.get_all([ids], lambda _: [self._step(ids)])[0].probs

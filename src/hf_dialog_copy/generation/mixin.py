@@ -161,9 +161,14 @@ class DialogGenerationMixin(GenerationMixin):
             self.completers_bank = bank
 
         def new(_: object) -> list[Completer]:
-            return [Completer(self, self.encode_prompts([Prompt(turns)], dialog_act=act)[0])]
+            return [self.new_completer(turns, act)]
 
         return self.completers.get_all([(id(bank), act, *turns)], new)[0]
+
+    @torch.inference_mode()
+    def new_completer(self, turns: list[Turn], act: str | None = None) -> Completer:
+        with generation_precision(self.device):
+            return Completer(self, self.encode_prompts([Prompt(turns)], dialog_act=act)[0])
 
     @cached_property
     def word_index(self) -> WordIndex:

@@ -76,6 +76,7 @@ class CaseBank:
         self._policy = policy
         self.encoder: SentenceEncoder | None = None
         self.approved = ApprovedAnswers()
+        self.pending: frozenset[str] = frozenset()  # the names of the pending cases that it took in
         self._device: torch.device | None = None
         self._index = index if lazily else None
         if not lazily:
@@ -215,7 +216,7 @@ class CaseBank:
         places = [place for place in range(len(self.entries)) if place not in dropped]
         kept = [case for place in places for case in self.ranges[place]]
         entries = [*(self.entries[place] for place in places), *added]
-        if policy := policy or self.policy:
+        if (policy := policy or self.policy) and dropped:
             policy = policy.without(_texts(self.entries[p] for p in dropped), _texts(entries))
         bank = CaseBank(
             entries,
@@ -224,7 +225,7 @@ class CaseBank:
             self.reranker,
             policy=policy,
         )
-        bank.encoder = self.encoder
+        bank.encoder, bank.pending = self.encoder, self.pending
         if self.config.num_cases:
             bank.views = self.views.edited(kept, bank.cases[len(kept) :], self.encoder)
         bank.approve(self.approved.answers, self.approved.saved)

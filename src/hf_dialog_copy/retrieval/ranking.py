@@ -64,6 +64,7 @@ class Neighbours(NamedTuple):
     familiarity: float  # of the latest turn: 1 or more if some case asks the same
     added_share: float  # of the weights, on cases that came after the first training
     is_update: bool  # whether those won by their match alone
+    latest: int | None = None  # the case that was last added on its own for the same question
 
     @property
     def cases(self) -> list[Example]:
@@ -177,6 +178,7 @@ def neighbours_of(
         float(match.max()),
         added,
         len(updates) > 0,
+        _latest(bank, match * np.isfinite(scores)),
     )
 
 
@@ -204,6 +206,16 @@ def _new_topic(features: Mapping[str, np.ndarray], is_added: np.ndarray) -> floa
         + 0.1 * features["search"]
     )
     return max(0.0, is_added[best_of(by_words, _POOL)].mean() - is_added.mean())
+
+
+def _latest(bank: CaseBank, match: np.ndarray) -> int | None:
+    """What an agent has just sent is worth offering, though older replies outvote it."""
+    same = np.flatnonzero((match >= max(1, match.max() - _MARGIN)) & (bank.editions > 0))
+    for case in same[::-1][:_FEW_CASES].tolist():
+        is_particular = bank.views.questions.lengths[case] > _MIN_WORDS
+        if is_particular and (bank.editions == bank.editions[case]).sum() <= _FEW_CASES:
+            return case
+    return None
 
 
 def _updates(bank: CaseBank, match: np.ndarray) -> np.ndarray:

@@ -14,11 +14,13 @@ from typing import Any
 from safetensors.numpy import load_file, save_file
 
 from ..configuration import DialogConfig
-from ..dialogue import TOOL, Answer, Dialogue, Turn
+from ..dialogue import Answer
 from ..privacy import Policy
 from ..utils.memory import gc_disabled
 from .bank import CaseBank, Entry
 from .encoder import SentenceEncoder
+from .entries import entry_of, record_of
+from .pending import delete_pending
 from .registry import indexer, retriever_named
 from .reranker import Reranker
 from .views import Views
@@ -48,6 +50,7 @@ def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> Non
         "retriever": bank.retriever.name,
         "reranker": bank.reranker is not None,
         "cases": len(bank),
+        **({"pending": sorted(bank.pending)} if bank.pending else {}),
         "files": sorted(file.relative_to(scratch).as_posix() for file in files),
     }
     (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
@@ -55,10 +58,8 @@ def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> Non
 
 def _write_files(bank: CaseBank, version: Path) -> None:
     with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
-        for dialogue, mark, edition, customer in bank.entries:
-            record = {**dialogue.to_dict(), "fingerprint": mark, "edition": edition}
-            record |= {"customer": customer} if customer else {}
-            print(json.dumps(record, ensure_ascii=False), file=file)
+        for entry in bank.entries:
+            print(json.dumps(record_of(entry), ensure_ascii=False), file=file)
     if bank.policy:
         text = json.dumps(bank.policy.to_dict(), ensure_ascii=False, indent=2)
         (version / _POLICY).write_text(text, encoding="utf-8")
@@ -89,6 +90,7 @@ def load_bank(
     has_policy = _has(manifest, _POLICY)
     policy = Policy.from_dict(json.loads((version / _POLICY).read_bytes())) if has_policy else None
     bank = CaseBank(entries, config, index, reranker, policy=policy)
+    bank.pending = frozenset(manifest.get("pending", ()))
     if len(bank) != manifest["cases"]:
         raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
     if _has(manifest, _ENCODER):
@@ -113,24 +115,7 @@ def read_approved(folder: Path, manifest: Manifest) -> list[Answer]:
 
 def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
     with (folder / manifest["version"] / _DIALOGUES).open(encoding="utf-8") as file:
-        return [_entry(json.loads(line)) for line in file]
-
-
-def _entry(record: dict[str, Any]) -> Entry:
-    dialogue = Dialogue(record["id"], _turns(record["messages"]))
-    customer = tuple(record.get("customer", ()))
-    return Entry(dialogue, record["fingerprint"], record.get("edition", 0), customer)
-
-
-def _turns(messages: list[dict[str, Any]]) -> list[Turn]:
-    """Not `join_runs`: other speakers may have been given one role, and their turns stay apart."""
-    turns: list[Turn] = []
-    for message in messages:
-        if message["role"] == TOOL:
-            turns[-1] = turns[-1]._replace(records=(*turns[-1].records, message["content"]))
-        else:
-            turns.append(Turn(**message))
-    return turns
+        return [entry_of(json.loads(line)) for line in file]
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -141,8 +126,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def sweep(folder: Path) -> None:
-    """Delete the earlier banks."""
-    current = read_manifest(folder)["version"]
+    """Delete the earlier banks, and the pending cases that this one has taken in."""
+    manifest = read_manifest(folder)
+    current = manifest["version"]
+    delete_pending(folder, manifest.get("pending", ()))
     for version in _versions(folder):
         if version.name != current:
             shutil.rmtree(version)

@@ -8,6 +8,8 @@ from threading import Lock
 
 from .bank import CaseBank, Entry
 from .bm25 import BM25Retriever
+from .entries import entry_of
+from .pending import pending_names, read_pending, with_pending
 from .server import ServerRetriever
 from .storage import Manifest, load_bank, read_approved, read_entries, read_manifest
 
@@ -32,7 +34,16 @@ class BankWatcher:
         self._entries, self._answers = bank.entries, bank.approved.answers
 
     def updated(self, bank: CaseBank) -> CaseBank:
-        """`bank` with the folder's changes. If there are none, this reads only the manifest."""
+        """`bank` with the folder's changes. If there are none, this reads very little."""
+        # These first: one that is gone by then is in the bank that the manifest names.
+        names = pending_names(self.folder)
+        bank = self._as_saved(bank)
+        if (longer := with_pending(bank, self.folder, names)) is not bank:
+            self._entries = [*self._entries, *longer.entries[len(bank.entries) :]]
+            self._bank = longer if self._bank is bank else None
+        return longer
+
+    def _as_saved(self, bank: CaseBank) -> CaseBank:
         while (manifest := self._current_manifest()) != self._manifest:
             try:
                 old, bank = bank, self._changed(bank, manifest)
@@ -62,7 +73,9 @@ class BankWatcher:
         # those that it has lost are dropped, unless it is no relation at all.
         entries, answers = read_entries(self.folder, manifest), read_approved(self.folder, manifest)
         before, now, held = (set(map(_key, e)) for e in (self._entries, entries, bank.entries))
+        waiting = read_pending(self.folder, pending_names(self.folder))
         gone = before - now if is_same_model or before & now else set()
+        gone -= {_key(entry_of(record)) for record in waiting}
         dropped = {place for place, entry in enumerate(bank.entries) if _key(entry) in gone}
         new = now - before - held if is_same_model else set()
         if dropped and not is_same_model and isinstance(bank.retriever, ServerRetriever):

@@ -69,6 +69,7 @@ class Pool:
     has_default: bool
     is_update: bool
     doubts: Doubts
+    latest: Example | None = None  # whose reply is always among several suggestions
 
     @cached_property
     def overlaps(self) -> np.ndarray:
@@ -104,6 +105,12 @@ def gather(
     begun = facts.template_of(typed)
     cases, weights = distinct_cases(neighbours, None, begun=begun) if neighbours else ([], [])
     sources = [*typical_cases(neighbours), *cases] if neighbours and cases else []
+    latest = (
+        None
+        if not neighbours or neighbours.latest is None
+        else neighbours.bank.cases[neighbours.latest]
+    )
+    sources += [latest] if latest else []
     by_reply = {case.reply.content: _with_facts(case, facts) for case in sources}
     replies = [by_reply[case.reply.content].text for case in cases]
     past = [c for c in by_reply.values() if _is_whole(c.text) and c.text.startswith(typed)]
@@ -130,6 +137,7 @@ def gather(
         has_default,
         bool(neighbours and neighbours.is_update),
         Doubts(bank.usage, said),
+        latest,
     )
     return _credited(_filled(pool, filler))
 

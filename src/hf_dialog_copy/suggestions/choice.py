@@ -63,6 +63,8 @@ class Choice:
     def choose(self, pool: Pool, count: int) -> list[int]:
         """The best candidate, and then those that differ and cover references that it misses."""
         texts, chosen = [candidate.text for candidate in pool.candidates], [self.first(pool)]
+        latest = [n for n, c in enumerate(pool.candidates) if c.case and c.case is pool.latest]
+        chosen += [n for n in latest[: count - 1] if texts[n] != texts[chosen[0]]]
         table, weights = pool.overlaps, self.weights(pool)
         merit = np.array(
             [

@@ -36,6 +36,7 @@ class Suggestion:
     kind: Kind
     case: str | None  # the id of the past conversation or approved answer that it is
     act: str | None = None  # that it performs, where the model can tell
+    is_cut: bool = False  # whether the model ran out of room, or began to repeat itself
 
 
 @dataclass
@@ -126,6 +127,7 @@ class Drafting:
             candidate.kind,
             case.dialogue.id if case else None,
             self._act_of(candidate),
+            is_cut,
         )
 
     def _act_of(self, candidate: Candidate) -> str | None:

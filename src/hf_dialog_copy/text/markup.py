@@ -20,6 +20,7 @@ _speaks_of_code = regex.compile(
 _ends_with_tag = regex.compile(r"(?r)>\s*\Z").match
 _TAG = regex.compile(r"<[^<>]*+>")
 _CLASSES = "gmail_quote gmail_signature freshdesk_quote yahoo_quoted moz-signature signature"
+_may_have_old = regex.compile("quote|signature|RplyFwd|<head|<style|<script", regex.I).search
 _NOT_NEW = " | ".join(
     [
         "//head | //style | //script | //blockquote[@type='cite']",
@@ -46,10 +47,8 @@ def html_text(markup: str) -> str:
     from inscriptis import Inscriptis  # these are slow to import
     from lxml import html
 
-    tree = html.fromstring(
-        f"<div>{markup}</div>".encode(), parser=html.HTMLParser(encoding="utf-8")
-    )
-    for element in tree.xpath(_NOT_NEW):
+    tree = html.document_fromstring(f"<div>{markup}</div>")
+    for element in tree.xpath(_NOT_NEW) if _may_have_old(markup) else ():
         if element.getparent() is not None:
             element.drop_tree()
     for link in tree.iter("a"):
@@ -58,4 +57,4 @@ def html_text(markup: str) -> str:
         if shown and not is_shown and regex.match(r"https?://|\S+@", target):
             link.tail = f" ({target}){link.tail or ''}"
     lines = Inscriptis(tree).get_text().replace("\xa0", " ").split("\n")
-    return regex.sub(r"\n{2,}", "\n", "\n".join(map(str.strip, lines)))
+    return "\n".join(filter(None, map(str.strip, lines)))

@@ -46,6 +46,11 @@ class LRUCache(Generic[Key, Value]):
                 self._size -= self._weigh(self._values.popitem(last=False)[1])
         return [found[key] for key in keys]
 
+    def discard(self, key: Key) -> None:
+        with self._lock:
+            if key in self._values:
+                self._size -= self._weigh(self._values.pop(key))
+
     def clear(self) -> None:
         with self._lock:
             self._values.clear()

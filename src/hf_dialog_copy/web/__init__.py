@@ -1,3 +1,6 @@
-from .page import launch
+"""The API, and the agent's page over it."""
 
-__all__ = ["launch"]
+from .app import create_app
+from .server import serve
+
+__all__ = ["create_app", "serve"]

@@ -89,7 +89,9 @@ def read_table(
             return Table(table.name, chain(first, records))
         for place, record in chain(first, records):
             with located(place):
-                threads.add(items_of(record) or ())
+                items = items_of(record)
+                threads.add(items or ())
+                threads.notes["records skipped: no message in them"] += items is None
     return None
 
 

@@ -22,6 +22,7 @@ from .items import (
 )
 
 _TYPES = {"0": "incoming", "1": "outgoing", "2": "activity", "3": "template"}
+_SENDERS = {"Contact": "incoming", "User": "outgoing"}
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,2000}\)")  # messages are in Markdown
 
 
@@ -29,12 +30,14 @@ def items(record: Record, origin: Origin) -> Iterable[Item] | None:
     if not record.keys() >= {"message_type", "content"}:
         return None
     given = text_at(record, "message_type").casefold().removesuffix(".0")
+    # "User" is the agent, and "Contact" the customer.
+    sender = text_at(record, "sender_type") or text_at(record, "sender", "type")
     kind = _TYPES.get(given, given)
+    if kind not in _TYPES.values() and not kind.isalpha():  # a spreadsheet spoilt the number
+        kind = _SENDERS.get(sender.title(), kind)
     conversation = text_at(record, "conversation_id") or text_at(record, "conversation", "id")
     if kind not in _TYPES.values() or not conversation:
         return None
-    # "User" is the agent, and "Contact" the customer.
-    sender = text_at(record, "sender_type") or text_at(record, "sender", "type")
     author = person_in(record.get("sender"), USER if kind == "incoming" else ASSISTANT)
     attributes = str(record.get("content_attributes")) + str(record.get("additional_attributes"))
     reasons = {

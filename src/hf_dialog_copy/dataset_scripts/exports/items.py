@@ -79,4 +79,6 @@ def snake_keys(row: Record) -> dict[str, Any]:
 
 @lru_cache(maxsize=64)
 def _snake(names: tuple[str, ...]) -> list[str]:
-    return [name_of(name).replace(" ", "_") or name for name in names]
+    return [
+        name_of(name).replace(" ", "_") if any(map(str.isalpha, name)) else name for name in names
+    ]

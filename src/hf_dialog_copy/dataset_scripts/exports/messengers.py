@@ -16,14 +16,14 @@ def telegram(chat: Record, origin: Origin) -> Iterable[Item] | None:
 
 
 def _telegram_messages(chat: Record, messages: list[Record]) -> Iterator[Message]:
-    its_id, kind = text_at(chat, "id") or text_at(chat, "name"), text_at(chat, "type")
+    its_id, kind = text_at(chat, "id") or text_at(chat, "name"), text_at(chat, "type").lower()
     others = {text_at(chat, "name"), f"user{its_id}"}
     authors = [(text_at(m, "from"), text_at(m, "from_id")) for m in messages]
     is_personal = kind == "personal_chat" and any(others.intersection(a) for a in authors)
     is_group = "group" in kind
     for message, (name, author_id) in zip(messages, authors, strict=True):
         side = USER if others & {name, author_id} else ASSISTANT
-        reasons = {EVENT: message.get("type") != "message", BOT: kind == "bot_chat"}
+        reasons = {EVENT: text_at(message, "type").lower() != "message", BOT: kind == "bot_chat"}
         yield Message(
             "" if is_group else its_id,
             Person(side if is_personal else name, name, author_id),

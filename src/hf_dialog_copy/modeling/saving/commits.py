@@ -33,14 +33,20 @@ def is_bookkeeping(path: Path) -> bool:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer, waiting for any other. Blocks may be nested."""
+def writing(folder: Path, waits: bool = True) -> Iterator[None]:
+    """Be the folder's only writer. Blocks may be nested.
+
+    Args:
+        waits: Wait for any other writer, or else raise `TimeoutError` after a moment.
+    """
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(_locked(folder, _PATIENCE))
         except Timeout:
+            if not waits:
+                raise
             logger.warning(f"Waiting for the training or edit that is under way in {folder}")
             stack.enter_context(_locked(folder, timeout=-1))
         try:

@@ -1,0 +1,134 @@
+"""The API's own routes: parse, call the library, answer."""
+
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+
+from ..cases import add_answers, list_answers, remove_cases
+from ..feedback import Offer, record_feedback
+from ..inputs import as_chat, read_chat, with_facts
+from ..modeling import DialogModel
+from ..suggestions import Case, Completion, suggest
+from . import schemas
+from .desk import Conversation, Desk
+from .examples import example_chats
+from .lanes import Lanes
+from .metrics import Metrics
+
+_QUICK_CHARACTERS = 8000
+
+
+def drafting_routes(desk: Desk, lanes: Lanes, metrics: Metrics) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["drafting"])
+
+    def conversation_in(request: schemas.Conversation) -> Conversation:
+        turns = with_facts(read_chat(request.chat, desk.model.config), request.facts)
+        return request.act, tuple(turns)
+
+    @router.post("/suggest", response_model=schemas.Suggestions, response_model_exclude_unset=True)
+    async def suggestions(request: schemas.SuggestRequest) -> Any:
+        """Several whole replies, the best first."""
+        arguments = request.chat, request.count, request.act, request.typed, request.facts
+        found = await lanes.drafts.run(lambda: asdict(suggest(desk.model, *arguments)))
+        if not request.sources:
+            del found["cases"]
+            for suggestion in found["suggestions"]:
+                del suggestion["words"]
+        return found
+
+    @router.post("/complete")
+    async def completion(request: schemas.CompleteRequest) -> Completion:
+        """What goes straight after the typed text, or nothing. Call it at every keystroke."""
+
+        def if_quick() -> Completion | None:
+            if sum(len(str(m.content)) for m in request.messages) > _QUICK_CHARACTERS:
+                return None
+            conversation = conversation_in(request)
+            return (
+                desk.complete(conversation, request.typed) if desk.has_read(conversation) else None
+            )
+
+        # Reading a conversation takes as long as dozens of other agents' keystrokes.
+        return await lanes.keystrokes.run(if_quick) or await lanes.openings.run(
+            lambda: desk.complete(conversation_in(request), request.typed)
+        )
+
+    @router.post("/feedback")
+    async def feedback(request: schemas.FeedbackRequest) -> schemas.Feedback:
+        """Record what was offered and sent. The reply is blanked, and offered from now on."""
+        offered = [
+            Offer(o) if isinstance(o, str) else Offer(o.reply, o.is_reliable)
+            for o in request.offered
+        ]
+
+        def record() -> str:
+            outcome = record_feedback(
+                desk.model,
+                desk.own_folder(),
+                request.chat,
+                offered,
+                request.sent,
+                facts=request.facts,
+                customer=request.customer,
+                completed=request.completed,
+                its_id=request.id,
+            )
+            desk.forget(conversation_in(request))
+            return outcome.name
+
+        outcome = await lanes.feedback.run(record)
+        metrics.feedback.labels(outcome).inc()
+        return schemas.Feedback(outcome=outcome)
+
+    return router
+
+
+def bank_routes(desk: Desk, lanes: Lanes) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["cases"])
+
+    @router.get("/info")
+    def info() -> dict[str, Any]:
+        """What the page needs to know of the model."""
+        model = desk.model
+        return {
+            "model": model.config.model_type,
+            "cases": len(model.current_bank()),
+            "acts": model.config.acts,
+            "examples": example_chats(model),
+            "max_characters": schemas.MAX_CHARACTERS,
+            "max_reply_characters": schemas.MAX_TYPED_CHARACTERS,
+        }
+
+    @router.get("/case")
+    def case(id: str) -> Case:
+        """A past conversation in full, as it is stored."""
+        model = desk.model
+        for dialogue in model.current_bank().dialogues:
+            if dialogue.id == id:
+                turns = [turn._replace(records=()) for turn in dialogue.turns]
+                return Case(id, as_chat(turns, model.config))
+        raise HTTPException(404, "The bank has no such conversation.")
+
+    @router.get("/answers", responses={200: {"model": list[schemas.Answer]}})
+    def answers() -> Any:
+        """The approved answers."""
+        return [answer._asdict() for answer in list_answers(desk.model)]
+
+    @router.post("/answers", status_code=204)
+    async def approve(answer: schemas.Answer) -> None:
+        """Add an approved answer, or replace the one with this id. It is stored as written."""
+
+        def change(model: DialogModel) -> None:
+            add_answers(model, [answer.model_dump()], replacing=answer.id)
+
+        await lanes.edits.run(lambda: desk.edit(change))
+
+    @router.delete("/answers", status_code=204)
+    async def withdraw(id: str) -> None:
+        """Delete an approved answer."""
+        if id not in (answer.id for answer in desk.model.case_bank.approved.answers):
+            raise HTTPException(404, "The bank has no such approved answer.")
+        await lanes.edits.run(lambda: desk.edit(lambda model: remove_cases(model, [id])))
+
+    return router

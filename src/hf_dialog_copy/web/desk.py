@@ -1,0 +1,119 @@
+"""The model that a server answers with, kept in step with its folder."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+from typing import TypeVar
+
+import torch
+
+from ..cases import save_cases
+from ..dialogue import USER, Turn
+from ..generation.completion import Completer
+from ..modeling import DialogModel, load_model
+from ..modeling.saving.commits import writing
+from ..retrieval import CaseBank
+from ..retrieval.pending import pending_names
+from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest
+from ..suggestions import Completion, complete, suggest
+from ..suggestions.completions import completion_of
+from ..utils.errors import InputError
+from ..utils.lru import LRUCache
+from ..utils.precision import generation_precision
+from ..utils.progress import logger
+
+_CONVERSATIONS_KEPT, _PENDING_KEPT, _POLL_SECONDS = 128, 200, 0.5
+
+Result = TypeVar("Result")
+Conversation = tuple[str | None, tuple[Turn, ...]]  # an act, and the turns
+
+
+class Desk:
+    def __init__(self, name: str) -> None:
+        self.name, self.folder = name, Path(name) if Path(name).is_dir() else None
+        self._seen = self._stamp()
+        # Every sent reply makes a new bank. The model would then read each agent's conversation
+        # again, in mid-word. These are kept until the folder is saved.
+        self._completers: LRUCache[tuple[object, Conversation], Completer] = LRUCache(
+            _CONVERSATIONS_KEPT
+        )
+        self._warm: CaseBank | None = None
+        self.model = self._warmed(load_model(name))
+
+    def own_folder(self) -> Path:
+        if not self.folder:
+            raise InputError("A model from the Hub cannot be changed. Serve a copy in a folder.")
+        return self.folder
+
+    def has_read(self, conversation: Conversation) -> bool:
+        return self._completers.get(self._key(conversation)) is not None
+
+    def completer(self, conversation: Conversation) -> Completer:
+        model, (act, turns) = self.model, conversation
+        key = self._key(conversation)
+        return self._completers.get_all([key], lambda _: [model.new_completer([*turns], act)])[0]
+
+    @torch.inference_mode()
+    def complete(self, conversation: Conversation, typed: str) -> Completion:
+        with generation_precision(self.model.device):
+            return completion_of(self.completer(conversation), typed)
+
+    def forget(self, conversation: Conversation) -> None:
+        self._completers.discard(self._key(conversation))
+
+    def edit(self, change: Callable[[DialogModel], Result]) -> Result:
+        """Change the bank and save it. Raises `TimeoutError` while the folder is being trained."""
+        model, folder = self.model, self.own_folder()
+        with writing(folder, waits=False):
+            if self._is_retrained(model):
+                raise TimeoutError
+            model.current_bank()
+            result = change(model)
+            save_cases(model, folder)
+        return result
+
+    def follow(self, stop: Event) -> None:
+        """In the background, so that no request waits for a model to load."""
+        while self.folder and not stop.wait(_POLL_SECONDS):
+            try:
+                self._catch_up(self.folder)
+            except Exception as error:  # whatever is wrong there, the loaded model still serves
+                logger.warning(f"Going on with the model as it was loaded. {error}")
+                stop.wait(20 * _POLL_SECONDS)
+
+    def _catch_up(self, folder: Path) -> None:
+        if (stamp := self._stamp()) and stamp != self._seen:
+            if self._is_retrained(self.model):
+                self.model = self._warmed(load_model(self.name))
+                logger.info(f"Now serving the new model in {self.name}.")
+            self._completers.clear()
+            self._seen = stamp
+            gc.collect()
+        self._warmed(self.model)
+        if len(pending_names(folder / BANK_FOLDER)) >= _PENDING_KEPT:
+            with suppress(TimeoutError):
+                self.edit(lambda model: None)
+
+    def _warmed(self, model: DialogModel) -> DialogModel:
+        """A new bank builds its indexes at its first use, which should not be an agent's."""
+        if (bank := model.current_bank()) is not self._warm:
+            chat = [{"role": USER, "content": "Hello"}]
+            suggest(model, chat, 1)
+            complete(model, chat, "Hello, how ")
+            self._warm = bank
+        return model
+
+    def _is_retrained(self, model: DialogModel) -> bool:
+        saved = read_manifest(self.own_folder() / BANK_FOLDER).get("model") or {}
+        return saved.get("digest") != model.config.digest
+
+    def _key(self, conversation: Conversation) -> tuple[object, Conversation]:
+        return (id(self.model), self._stamp()), conversation
+
+    def _stamp(self) -> object:
+        with suppress(OSError):
+            status = Path(self.name, BANK_FOLDER, MANIFEST).stat()
+            return status.st_ino, status.st_mtime_ns
+        return None

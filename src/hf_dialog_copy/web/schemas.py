@@ -1,0 +1,95 @@
+"""The API's requests and answers, with their limits."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from ..dataset_scripts.answers import MAX_ANSWER_CHARACTERS
+from ..inputs.chats import MAX_TYPED_CHARACTERS
+from ..suggestions import MAX_SUGGESTIONS, Case, Word
+from ..suggestions.candidates import Kind
+
+MAX_BODY_BYTES, MAX_MESSAGES, MAX_CHARACTERS = 1_000_000, 1000, 100_000
+
+Reply = Annotated[str, Field(max_length=MAX_TYPED_CHARACTERS)]
+Name = Annotated[str, Field(max_length=200)]
+
+
+class Message(BaseModel):
+    role: Name = Field(description="`user`, `assistant`, or `tool` for a record")
+    content: (
+        Annotated[str, Field(max_length=MAX_CHARACTERS)] | list[Any] | dict[str, Any] | None
+    ) = None
+
+
+class Conversation(BaseModel):
+    messages: list[Message] = Field(
+        min_length=1,
+        max_length=MAX_MESSAGES,
+        examples=[[{"role": "user", "content": "Where is order QX-48213?"}]],
+    )
+    facts: dict[str, Any] | None = Field(None, examples=[{"customer name": "Ada"}])
+    act: Name | None = Field(None, description="The dialogue act to perform", examples=[None])
+
+    @property
+    def chat(self) -> list[dict[str, Any]]:
+        return [{"role": message.role, "content": message.content} for message in self.messages]
+
+
+class SuggestRequest(Conversation):
+    count: int = Field(3, ge=1, le=MAX_SUGGESTIONS)
+    typed: Reply = Field("", description="What every suggestion begins with")
+    sources: bool = Field(
+        False,
+        description="Add where each word came from",
+        validation_alias=AliasChoices("sources", "explain"),
+    )
+
+
+class Suggestion(BaseModel):
+    reply: str
+    confidence: float
+    is_reliable: bool
+    kind: Kind
+    case: str | None = Field(description="The id of the past conversation or approved answer")
+    act: str | None
+    words: list[Word] | None = None
+
+
+class Suggestions(BaseModel):
+    suggestions: list[Suggestion]
+    is_truncated: bool = Field(description="Whether only the two ends of the last turn were read")
+    cases: list[Case] | None = None
+
+
+class CompleteRequest(Conversation):
+    typed: Reply = Field(examples=["Your order "])
+
+
+class Offered(BaseModel):
+    reply: Reply
+    is_reliable: bool | None = None
+
+
+class FeedbackRequest(Conversation):
+    offered: list[Offered | Reply] = Field(
+        [],
+        max_length=MAX_SUGGESTIONS,
+        description="The suggestions as they came, or their texts",
+        validation_alias=AliasChoices("offered", "suggestions"),
+    )
+    sent: Reply = Field(validation_alias=AliasChoices("sent", "reply"))
+    customer: Name = Field("", description="Their address or id, for `cases remove --customer`")
+    completed: int = Field(0, ge=0, description="Characters that were taken from completions")
+    id: Name = Field("", description="With one, a request can safely be sent again")
+
+
+class Feedback(BaseModel):
+    outcome: str = Field(description="`accepted`, `edited` or `ignored`")
+
+
+class Answer(BaseModel):
+    id: Name = Field("", description="That of an answer to replace")
+    text: str = Field(min_length=1, max_length=MAX_ANSWER_CHARACTERS)
+    questions: list[Annotated[str, Field(max_length=2000)]] = Field([], max_length=100)
+    title: Name = ""
