@@ -103,7 +103,9 @@ async def soak(folder: Path, examples: list, count: int) -> None:
             while client.statuses.total() < tenth * count / 10:
                 await asyncio.wait([working], timeout=0.1)
                 assert not working.done(), working.exception()
-            print(f"{client.statuses.total():,}: {client.server.memory_info().rss / 1e6:.0f} MB")
+            processes = client.server, *client.server.children()
+            memory = sum(process.memory_info().rss for process in processes)
+            print(f"{client.statuses.total():,}: {memory / 1e6:.0f} MB")
         working.cancel()
         await asyncio.gather(working, return_exceptions=True)
     print(client.summary())

@@ -383,3 +383,14 @@ def test_known_people_are_never_stored_and_a_customer_can_be_erased(cli, refusal
     cli("cases", "remove", folder, "--customer", "7003")
     assert len(load_model(str(folder)).case_bank) == before - 3
     assert "Nothing was removed" in refusal("cases", "remove", folder, "--customer", "7003")
+
+
+def test_plain_data_that_resembles_an_export_is_read_as_it_says():
+    ticket = ZENDESK | {"requester_id": 7001}
+    looked_up = [CHAT[0], {"role": "tool", "content": ticket}, CHAT[1]]
+    [chat] = chats([{"messages": looked_up, "user": REQUESTER}])
+    assert [message["role"] for message in chat] == ["user", "tool", "assistant"]
+    assert chats([m | {"conversation_id": 1, "message_type": 0} for m in CHAT]) == [CHAT]
+    said = [("lawyer", "Ann"), ("witness", "Bo"), ("judge", "Cy")]
+    [chat] = chats([{"role": role, "speaker name": name, "text": "Yes."} for role, name in said])
+    assert [message["role"] for message in chat] == ["lawyer", "witness", "judge"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hf_dialog_copy import suggest
 from hf_dialog_copy.cases import editing
-from hf_dialog_copy.feedback import Offer, record_feedback
+from hf_dialog_copy.feedback import record_feedback
 from hf_dialog_copy.feedback.outcomes import outcome_of
 from hf_dialog_copy.modeling import load_model
 
@@ -55,13 +55,15 @@ def test_erasing_a_customer_erases_their_feedback(model, folder, cli):
 
 def test_stats_give_shares_savings_and_the_questions_to_answer(model, folder, cli):
     assert "No feedback yet" in cli("stats", folder).out
-    offered = [Offer("It ships today.", is_reliable=True)]
-    record_feedback(model, folder, [user("Is it late?")], offered, "It ships today.")
+    offered = ["It ships today."]
+    record_feedback(model, folder, [user("Is it late?")], offered, offered[0], was_reliable=True)
     with (folder / "feedback.jsonl").open("a") as log:
         log.write('\n{"case": "cut sho')
-    record_feedback(model, folder, [user("Is it late?")], offered, "It ships soon.")
+    record_feedback(
+        model, folder, [user("Is it late?")], offered, "It ships soon.", was_reliable=True
+    )
     for text in ("Do you repair harps?", "do you repair harps"):
-        record_feedback(model, folder, [user(text)], [Offer("No.", False)], "Yes!", completed=1)
+        record_feedback(model, folder, [user(text)], ["No."], "Yes!", completed=1)
     stats = json.loads(cli("stats", folder, "--json").out)
     [unanswered] = stats.pop("unanswered")
     assert unanswered["count"] == 2 and "harps" in unanswered["question"]

@@ -32,7 +32,10 @@ def clean(
     """
     replying = replying_speakers(dialogues, named, preferred)
     # A speaker who is known to be a person is never kept as a role.
-    persons = {usual_role(p.role) for d in dialogues for p in d.people} - COMMON_ROLES
+    people = (p for dialogue in dialogues for p in dialogue.people)
+    persons = {
+        usual_role(p.role) for p in people if p.role in (p.name, p.id, p.email)
+    } - COMMON_ROLES
     persons -= {TOOL, *INSTRUCTION_ROLES}
     is_one_role = len(replying) == 1 and replying[0] not in INSTRUCTION_ROLES | persons
     reply_role = replying[0] if is_one_role else ASSISTANT
@@ -52,12 +55,12 @@ def clean(
                 f"{MAX_MESSAGE_CHARACTERS:,} characters."
             )
         own_roles = (usual_role(person.role) for person in dialogue.people)
-        people = (
+        renamed = (
             person._replace(role=roles.get(role, role))
             for person, role in zip(dialogue.people, own_roles, strict=True)
         )
         if turns:
-            cleaned.append(Dialogue(its_id, turns, tuple(people)))
+            cleaned.append(Dialogue(its_id, turns, tuple(renamed)))
         else:
             notes["conversations skipped: no messages"] += 1
     if not cleaned:

@@ -37,6 +37,10 @@ def customer_of(record: Mapping[str, Any], columns: Columns) -> tuple[Person, ..
     if isinstance(given := record.get(columns["customer_id"] or ""), Mapping):
         return (person_in(given, USER),)
     names = [columns[f"customer_{part}"] for part in ("name", "id", "email")]
+    if not columns.has_turns:  # a whole exchange has no one author
+        names = [
+            n or columns[f"author_{p}"] for n, p in zip(names, ("name", "id", "email"), strict=True)
+        ]
     used = {columns[field] for field in ("context", "text")}
     details = [cell(record, None if name in used else name) for name in names]
     return (Person(USER, *details),) if any(details) else ()

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..dialogue import Dialogue, Person, Turn
 from ..inputs import Chat, read_chat, with_facts
@@ -13,7 +13,6 @@ from ..modeling import DialogModel
 from ..retrieval.ingest import ingest
 from ..retrieval.pending import add_pending
 from ..retrieval.storage import BANK_FOLDER
-from ..suggestions import suggest
 from ..text.cleaning import clean_text
 from ..utils.durable import append_durably
 from ..utils.errors import InputError
@@ -22,18 +21,14 @@ from .outcomes import Outcome, outcome_of
 LOG = "feedback.jsonl"
 
 
-class Offer(NamedTuple):
-    reply: str
-    is_reliable: bool | None = None  # if the caller did not keep it, the model is asked again
-
-
 def record_feedback(
     model: DialogModel,
     folder: Path,
     chat: Chat,
-    offered: Sequence[Offer],
+    offered: Sequence[str],
     sent: str,
     *,
+    was_reliable: bool = False,
     facts: Mapping[str, Any] | None = None,
     customer: str = "",
     completed: int = 0,
@@ -43,6 +38,7 @@ def record_feedback(
 
     Args:
         chat: The messages before the reply.
+        was_reliable: Whether any suggestion that was `offered` was.
         customer: Their address or id, by which `remove_customer` can erase this case.
         completed: How many of the reply's characters came from completions.
         its_id: Makes it safe to send again: a second one with this id changes nothing.
@@ -51,11 +47,8 @@ def record_feedback(
     turns = with_facts(read_chat(chat, config), facts)[-config.max_turns :]
     if not (reply := clean_text(sent)):
         raise InputError("The sent reply is empty.")
-    outcome = outcome_of([offer.reply for offer in offered], sent)
+    outcome = outcome_of(offered, sent)
     saved = min(outcome.characters, outcome.saved + completed)
-    is_reliable = any(offer.is_reliable for offer in offered)
-    if not is_reliable and any(offer.is_reliable is None for offer in offered):
-        is_reliable = suggest(model, chat, 1, facts=facts).suggestions[0].is_reliable
 
     # Each earlier reply is feedback of its own, and must not be counted again.
     context = [t._replace(weight=0) if t.role == config.reply_role else t for t in turns]
@@ -73,7 +66,7 @@ def record_feedback(
         "outcome": outcome.name,
         "characters": outcome.characters,
         "saved": saved,
-        "was_reliable": is_reliable,
+        "was_reliable": was_reliable,
     }
     # The line break comes first, so that a line that a crash cut short spoils no other.
     append_durably(folder / LOG, f"\n{json.dumps(event)}".encode())

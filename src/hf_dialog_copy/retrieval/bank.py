@@ -68,9 +68,10 @@ class CaseBank:
         self.dialogues = [entry.dialogue for entry in entries]
         self.cases: list[Example] = []
         self.ranges: list[range] = []  # the cases of each dialogue
+        reply_role = config.reply_role  # a config's attributes are slow to read
         for dialogue in self.dialogues:
             start = len(self.cases)
-            self.cases += examples_of(dialogue, config.reply_role)
+            self.cases += examples_of(dialogue, reply_role)
             self.ranges.append(range(start, len(self.cases)))
         self._replies = [case.reply.content for case in self.cases]
         self._policy = policy

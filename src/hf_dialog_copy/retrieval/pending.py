@@ -51,8 +51,7 @@ def read_pending(folder: Path, names: Iterable[str]) -> list[dict[str, Any]]:
 
 def with_pending(bank: CaseBank, folder: Path, names: list[str]) -> CaseBank:
     """`bank` with those of the `names` that it lacks."""
-    if not (new := [name for name in names if name not in bank.pending]):
-        return bank
+    new = [name for name in names if name not in bank.pending]
     held, config, policy = {dialogue.id for dialogue in bank.dialogues}, bank.config, bank.policy
     edition, entries = max((entry.edition for entry in bank.entries), default=0), list[Entry]()
     for record in read_pending(folder, new):
@@ -64,6 +63,8 @@ def with_pending(bank: CaseBank, folder: Path, names: list[str]) -> CaseBank:
             policy = policy and _with_public(policy, record["public"])
     edited = bank.edited((), entries, policy)
     edited.pending = frozenset(names)
+    if "usage" in vars(bank):  # a few more replies hardly change it, and it is slow to count
+        edited.usage = bank.usage
     return edited
 
 

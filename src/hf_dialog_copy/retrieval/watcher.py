@@ -1,11 +1,12 @@
 """Keeps a loaded case bank up to date with the folder that it came from."""
 
 from collections.abc import Hashable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import copy
 from pathlib import Path
 from threading import Lock
 
+from ..utils.allowance import Allowance
 from .bank import CaseBank, Entry
 from .bm25 import BM25Retriever
 from .entries import entry_of
@@ -33,14 +34,21 @@ class BankWatcher:
         self._bank: CaseBank | None = bank  # while the loaded bank is just what the folder holds
         self._entries, self._answers = bank.entries, bank.approved.answers
 
-    def updated(self, bank: CaseBank) -> CaseBank:
-        """`bank` with the folder's changes. If there are none, this reads very little."""
+    def updated(self, bank: CaseBank, allowance: Allowance | None = None) -> CaseBank:
+        """`bank` with the folder's changes. If there are none, this reads very little.
+
+        Args:
+            allowance: Limits the time spent on pending cases, which then come in batches.
+        """
         # These first: one that is gone by then is in the bank that the manifest names.
         names = pending_names(self.folder)
         bank = self._as_saved(bank)
-        if (longer := with_pending(bank, self.folder, names)) is not bank:
-            self._entries = [*self._entries, *longer.entries[len(bank.entries) :]]
-            self._bank = longer if self._bank is bank else None
+        if bank.pending.issuperset(names) or (allowance and not allowance.is_left()):
+            return bank
+        with allowance.spending() if allowance else nullcontext():
+            longer = with_pending(bank, self.folder, names)
+        self._entries = [*self._entries, *longer.entries[len(bank.entries) :]]
+        self._bank = longer if self._bank is bank else None
         return longer
 
     def _as_saved(self, bank: CaseBank) -> CaseBank:

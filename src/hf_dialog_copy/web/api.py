@@ -5,13 +5,13 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException
 
-from ..cases import add_answers, list_answers, remove_cases
-from ..feedback import Offer, record_feedback
+from ..cases import list_answers
+from ..feedback import record_feedback
 from ..inputs import as_chat, read_chat, with_facts
-from ..modeling import DialogModel
-from ..suggestions import Case, Completion, suggest
-from . import schemas
+from ..suggestions import Case, Completion
+from . import schemas, work
 from .desk import Conversation, Desk
+from .drafter import Drafter
 from .examples import example_chats
 from .lanes import Lanes
 from .metrics import Metrics
@@ -19,7 +19,7 @@ from .metrics import Metrics
 _QUICK_CHARACTERS = 8000
 
 
-def drafting_routes(desk: Desk, lanes: Lanes, metrics: Metrics) -> APIRouter:
+def drafting_routes(desk: Desk, drafter: Drafter, lanes: Lanes, metrics: Metrics) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["drafting"])
 
     def conversation_in(request: schemas.Conversation) -> Conversation:
@@ -29,8 +29,9 @@ def drafting_routes(desk: Desk, lanes: Lanes, metrics: Metrics) -> APIRouter:
     @router.post("/suggest", response_model=schemas.Suggestions, response_model_exclude_unset=True)
     async def suggestions(request: schemas.SuggestRequest) -> Any:
         """Several whole replies, the best first."""
-        arguments = request.chat, request.count, request.act, request.typed, request.facts
-        found = await lanes.drafts.run(lambda: asdict(suggest(desk.model, *arguments)))
+        found = await lanes.drafts.run(
+            lambda: asdict(drafter.call(work.suggestions, request, request.count, request.typed))
+        )
         if not request.sources:
             del found["cases"]
             for suggestion in found["suggestions"]:
@@ -57,18 +58,20 @@ def drafting_routes(desk: Desk, lanes: Lanes, metrics: Metrics) -> APIRouter:
     @router.post("/feedback")
     async def feedback(request: schemas.FeedbackRequest) -> schemas.Feedback:
         """Record what was offered and sent. The reply is blanked, and offered from now on."""
-        offered = [
-            Offer(o) if isinstance(o, str) else Offer(o.reply, o.is_reliable)
-            for o in request.offered
-        ]
+        offered = [schemas.Offered(reply=o) if isinstance(o, str) else o for o in request.offered]
 
         def record() -> str:
+            was_reliable = any(offer.is_reliable for offer in offered)
+            if not was_reliable and any(offer.is_reliable is None for offer in offered):
+                # The caller kept only the texts, so the model is asked again.
+                was_reliable = drafter.call(work.suggestions, request, 1).suggestions[0].is_reliable
             outcome = record_feedback(
                 desk.model,
                 desk.own_folder(),
                 request.chat,
-                offered,
+                [offer.reply for offer in offered],
                 request.sent,
+                was_reliable=was_reliable,
                 facts=request.facts,
                 customer=request.customer,
                 completed=request.completed,
@@ -84,7 +87,7 @@ def drafting_routes(desk: Desk, lanes: Lanes, metrics: Metrics) -> APIRouter:
     return router
 
 
-def bank_routes(desk: Desk, lanes: Lanes) -> APIRouter:
+def bank_routes(desk: Desk, drafter: Drafter, lanes: Lanes) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["cases"])
 
     @router.get("/info")
@@ -118,17 +121,11 @@ def bank_routes(desk: Desk, lanes: Lanes) -> APIRouter:
     @router.post("/answers", status_code=204)
     async def approve(answer: schemas.Answer) -> None:
         """Add an approved answer, or replace the one with this id. It is stored as written."""
-
-        def change(model: DialogModel) -> None:
-            add_answers(model, [answer.model_dump()], replacing=answer.id)
-
-        await lanes.edits.run(lambda: desk.edit(change))
+        await lanes.edits.run(lambda: drafter.call(work.approve, answer))
 
     @router.delete("/answers", status_code=204)
     async def withdraw(id: str) -> None:
         """Delete an approved answer."""
-        if id not in (answer.id for answer in desk.model.case_bank.approved.answers):
-            raise HTTPException(404, "The bank has no such approved answer.")
-        await lanes.edits.run(lambda: desk.edit(lambda model: remove_cases(model, [id])))
+        await lanes.edits.run(lambda: drafter.call(work.withdraw, id))
 
     return router

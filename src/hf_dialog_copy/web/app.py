@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from .. import __version__
 from .api import bank_routes, drafting_routes
 from .desk import Desk
+from .drafter import Drafter
 from .errors import handle_errors
 from .gate import Gate
 from .lanes import Lanes
@@ -25,7 +26,9 @@ _OWN_FILES_ONLY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 def create_app(folder: str, key: str = "") -> FastAPI:
     """Without a `key`, it answers only requests for a loopback host."""
-    desk, lanes, metrics = Desk(folder), Lanes(), Metrics()
+    drafter = Drafter(folder)  # it loads its model meanwhile
+    desk, lanes, metrics = Desk(folder, drafts=False), Lanes(), Metrics()
+    drafter.ready.result()
 
     @asynccontextmanager
     async def following(app: FastAPI) -> AsyncIterator[None]:
@@ -34,11 +37,12 @@ def create_app(folder: str, key: str = "") -> FastAPI:
         yield
         stop.set()
         follower.join()
+        drafter.close()
 
     app = FastAPI(title="dialog-copy", version=__version__, lifespan=following, redoc_url=None)
-    app.include_router(drafting_routes(desk, lanes, metrics))
-    app.include_router(openai_routes(desk, lanes))
-    app.include_router(bank_routes(desk, lanes))
+    app.include_router(drafting_routes(desk, drafter, lanes, metrics))
+    app.include_router(openai_routes(folder, drafter, lanes))
+    app.include_router(bank_routes(desk, drafter, lanes))
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_middleware(Gate, key=key, metrics=metrics)
     handle_errors(app)

@@ -1,6 +1,7 @@
 """The model that a server answers with, kept in step with its folder."""
 
 import gc
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,19 +20,24 @@ from ..retrieval.pending import pending_names
 from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest
 from ..suggestions import Completion, complete, suggest
 from ..suggestions.completions import completion_of
+from ..utils.allowance import Allowance
 from ..utils.errors import InputError
 from ..utils.lru import LRUCache
 from ..utils.precision import generation_precision
 from ..utils.progress import logger
 
 _CONVERSATIONS_KEPT, _PENDING_KEPT, _POLL_SECONDS = 128, 200, 0.5
+_IDLE_SECONDS = 1
 
 Result = TypeVar("Result")
 Conversation = tuple[str | None, tuple[Turn, ...]]  # an act, and the turns
 
 
 class Desk:
-    def __init__(self, name: str) -> None:
+    """The server has one for keystrokes, and its drafting process one that `drafts` and saves."""
+
+    def __init__(self, name: str, drafts: bool) -> None:
+        self.drafts = drafts
         self.name, self.folder = name, Path(name) if Path(name).is_dir() else None
         self._seen = self._stamp()
         # Every sent reply makes a new bank. The model would then read each agent's conversation
@@ -39,8 +45,13 @@ class Desk:
         self._completers: LRUCache[tuple[object, Conversation], Completer] = LRUCache(
             _CONVERSATIONS_KEPT
         )
+        self.last_used = 0.0
         self._warm: CaseBank | None = None
-        self.model = self._warmed(load_model(name))
+        self.model = self._loaded()
+
+    def is_busy(self) -> bool:
+        """Under load, the next request builds the indexes anyway, and for more replies at once."""
+        return self.drafts and time.monotonic() - self.last_used < _IDLE_SECONDS
 
     def own_folder(self) -> Path:
         if not self.folder:
@@ -86,22 +97,31 @@ class Desk:
     def _catch_up(self, folder: Path) -> None:
         if (stamp := self._stamp()) and stamp != self._seen:
             if self._is_retrained(self.model):
-                self.model = self._warmed(load_model(self.name))
+                self.model = self._loaded()
                 logger.info(f"Now serving the new model in {self.name}.")
             self._completers.clear()
             self._seen = stamp
-            gc.collect()
-        self._warmed(self.model)
-        if len(pending_names(folder / BANK_FOLDER)) >= _PENDING_KEPT:
+        if not self.is_busy():
+            self._warmed(self.model)
+        if self.drafts and len(pending_names(folder / BANK_FOLDER)) >= _PENDING_KEPT:
             with suppress(TimeoutError):
                 self.edit(lambda model: None)
+
+    def _loaded(self) -> DialogModel:
+        model = load_model(self.name)
+        if not self.drafts:  # keystrokes wait while sent replies are taken in
+            model.pending_allowance = Allowance(share=0.02, burst=1.5)
+        self._warmed(model)
+        gc.unfreeze()  # so that an earlier model can go
+        gc.collect()
+        gc.freeze()  # or each full collection would stop every request to scan all this
+        return model
 
     def _warmed(self, model: DialogModel) -> DialogModel:
         """A new bank builds its indexes at its first use, which should not be an agent's."""
         if (bank := model.current_bank()) is not self._warm:
             chat = [{"role": USER, "content": "Hello"}]
-            suggest(model, chat, 1)
-            complete(model, chat, "Hello, how ")
+            suggest(model, chat, 1) if self.drafts else complete(model, chat, "Hello, how ")
             self._warm = bank
         return model
 

@@ -37,7 +37,9 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(TimeoutError)
     async def locked(request: Request, error: TimeoutError) -> JSONResponse:
-        message = "The model's folder is being trained or edited. Try again when that is done."
+        message = (
+            "The model's folder is being trained or edited, or the model is loading. Try again."
+        )
         return refusal(503, message, {"Retry-After": "10"})
 
     @app.exception_handler(OSError)

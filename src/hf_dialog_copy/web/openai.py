@@ -12,10 +12,11 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import Field
 
-from ..suggestions import MAX_SUGGESTIONS, Suggestion, suggest
+from ..suggestions import MAX_SUGGESTIONS, Suggestion
 from ..text import bare_words
 from ..text.cleaning import content_text
-from .desk import Desk
+from . import work
+from .drafter import Drafter
 from .lanes import Lanes
 from .schemas import Conversation, Name
 
@@ -30,8 +31,8 @@ class ChatRequest(Conversation):
     stream_options: dict[str, Any] | None = None
 
 
-def openai_routes(desk: Desk, lanes: Lanes) -> APIRouter:
-    router, name = APIRouter(prefix="/v1", tags=["OpenAI"]), Path(desk.name).resolve().name
+def openai_routes(folder: str, drafter: Drafter, lanes: Lanes) -> APIRouter:
+    router, name = APIRouter(prefix="/v1", tags=["OpenAI"]), Path(folder).resolve().name
 
     @router.get("/models")
     async def models() -> dict[str, Any]:
@@ -44,7 +45,7 @@ def openai_routes(desk: Desk, lanes: Lanes) -> APIRouter:
 
         def answer() -> Response:
             count = request.n or 1
-            found = suggest(desk.model, request.chat, count, request.act, facts=request.facts)
+            found = drafter.call(work.suggestions, request, count)
             return _response(request, list(islice(cycle(found.suggestions), count)), name)
 
         return await lanes.drafts.run(answer)

@@ -20,7 +20,7 @@ from .app import create_app
 from .metrics import SHARED_FOLDER
 
 _USUAL_PORTS = range(7860, 7960)
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(
@@ -56,7 +56,9 @@ def serve(
 
 def _app(folder: str, key: str) -> FastAPI:
     torch.set_num_threads(1)  # requests run side by side, and each is too small to share out
-    sys.setswitchinterval(_SWITCH_SECONDS)  # or a keystroke waits 5 ms for a draft at every step
+    sys.setswitchinterval(
+        _SWITCH_SECONDS
+    )  # or a keystroke waits 5 ms for other threads at each step
     return create_app(folder, key)
 
 

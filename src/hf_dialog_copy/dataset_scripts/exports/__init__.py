@@ -41,6 +41,7 @@ MAPPINGS = (
     replies.items,
 )
 FILE_READERS = (mail, whatsapp)  # of files that are not tables
+_PLAIN_KEYS = ({"role", "content"}, {"from", "value"}, {"speaker", "text"})
 _DEPTH, _RECORDS_TRIED = 4, 20
 
 __all__ = ["Threads", "header_for", "read_file", "read_table"]
@@ -95,6 +96,14 @@ def read_table(
     return None
 
 
+def _is_plain(record: Mapping[str, Any]) -> bool:
+    firsts = (items[0] for items in record.values() if items and isinstance(items, list))
+    return any(
+        isinstance(item, Mapping) and any(item.keys() >= keys for keys in _PLAIN_KEYS)
+        for item in (record, *firsts)
+    )
+
+
 def _items_of(value: Any, origin: Origin, depth: int) -> list[Item] | None:
     """Those of the first mapping that knows it, or else of whatever it wraps."""
     children: Iterator[Any] = iter(value if isinstance(value, list) else ())
@@ -102,7 +111,8 @@ def _items_of(value: Any, origin: Origin, depth: int) -> list[Item] | None:
         for mapping in MAPPINGS:
             if (items := mapping(value, origin)) is not None:
                 return list(items)
-        children = iter(value.values())
+        # What stands in a plain chat, such as a ticket that a tool looked up, is no export.
+        children = iter(() if _is_plain(value) else value.values())
     nested = (child for child in children if depth and isinstance(child, Mapping | list))
     found = [
         items for child in nested if (items := _items_of(child, origin, depth - 1)) is not None

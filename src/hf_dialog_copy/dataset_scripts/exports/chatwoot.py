@@ -18,6 +18,7 @@ from .items import (
     Record,
     at,
     first_reason,
+    names_its_speaker,
     text_at,
 )
 
@@ -27,7 +28,7 @@ _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,2000}\)")  # messages are in
 
 
 def items(record: Record, origin: Origin) -> Iterable[Item] | None:
-    if not record.keys() >= {"message_type", "content"}:
+    if not record.keys() >= {"message_type", "content"} or names_its_speaker(record):
         return None
     given = text_at(record, "message_type").casefold().removesuffix(".0")
     # "User" is the agent, and "Contact" the customer.
@@ -52,7 +53,7 @@ def items(record: Record, origin: Origin) -> Iterable[Item] | None:
         conversation,
         author._replace(id=author.id or text_at(record, "sender_id"), alias=f"{given} {sender}"),
         _IMAGE.sub("", text_at(record, "content")),
-        text_at(record, "created_at"),
+        text_at(record, "created_at") or text_at(record, "timestamp"),
         text_at(record, "id"),
         first_reason(reasons),
     )

@@ -16,6 +16,7 @@ from .items import (
     Ticket,
     html_at,
     list_at,
+    names_its_speaker,
     text_at,
 )
 
@@ -26,7 +27,11 @@ _FORWARDED = "8"  # as a message's: sent on to somebody else
 
 def items(record: Record, origin: Origin) -> Iterable[Item] | None:
     keys = record.keys()
-    if keys >= {"incoming", "ticket_id"} and keys & {"body", "body_text"}:
+    if (
+        keys >= {"incoming", "ticket_id"}
+        and keys & {"body", "body_text"}
+        and not names_its_speaker(record)
+    ):
         return [_message(record, text_at(record, "ticket_id"))]
     if keys >= {"id", "requester_id"} and keys & _TICKET_KEYS:
         return _ticket(record)

@@ -28,11 +28,8 @@ _SENT_BY_RULE = ("automated", "campaigns_initiated", "operator_initiated")
 
 def items(record: Record, origin: Origin) -> Iterable[Item] | None:
     first = record.get("source") or record.get("conversation_message")
-    return (
-        _conversation(record, first)
-        if at(first, "author") or "conversation_parts" in record
-        else None
-    )
+    is_listed = record.get("type") == "conversation" and at(first, "author")
+    return _conversation(record, first) if is_listed or "conversation_parts" in record else None
 
 
 def _conversation(conversation: Record, first: Record | None) -> Iterator[Item]:

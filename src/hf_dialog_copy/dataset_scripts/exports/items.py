@@ -14,6 +14,8 @@ from ..options import ReadOptions
 NOTE, EVENT, BOT = "internal notes dropped", "system events dropped", "bots' messages dropped"
 AUTOMATIC, UNSENT = "automatic replies dropped", "drafts, spam and deleted messages dropped"
 
+_SPEAKER_KEYS = ("role", "speaker", "author_role", "author_type", "sender_role", "from")
+
 Record = Mapping[str, Any]
 
 
@@ -42,6 +44,11 @@ class Ticket(NamedTuple):
 
 
 Item = Message | Ticket | Person
+
+
+def names_its_speaker(record: Record) -> bool:
+    """Such a row is a plain table's, whatever other columns it shares with an export."""
+    return not record.keys().isdisjoint(_SPEAKER_KEYS)
 
 
 def first_reason(reasons: Mapping[str, object]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ...dialogue import ASSISTANT, USER, Person
+from ..columns import columns_of
 from ..internal_notes import truth_of
 from ..people import person_in
 from .items import (
@@ -17,6 +18,7 @@ from .items import (
     at,
     html_at,
     list_at,
+    names_its_speaker,
     text_at,
 )
 
@@ -34,14 +36,11 @@ def items(record: Record, origin: Origin) -> Iterable[Item] | None:
         return [
             i for c in comments for i in _comment({**record, **c}, text_at(record, "ticket_id"))
         ]
-    says_role = keys & {"author_role", "author_type", "role"}
-    if keys >= {"author_id", "public"} and keys & {"body", "plain_body"} and not says_role:
-        return _comment(record, text_at(record, "ticket_id") or origin.name)
-    if (
-        keys >= {"id", "name"}
-        and text_at(record, "role") in _SIDES
-        and not keys & {"content", "text"}
-    ):
+    if keys >= {"author_id", "public"} and keys & {"body", "plain_body"}:
+        its_id = text_at(record, "ticket_id") or origin.name
+        return None if names_its_speaker(record) else _comment(record, its_id)
+    is_user = keys >= {"id", "name"} and text_at(record, "role") in _SIDES
+    if is_user and not columns_of(tuple(record), origin.options)["text"]:
         return [_user(record)]
     return None
 

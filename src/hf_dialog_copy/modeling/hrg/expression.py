@@ -38,11 +38,17 @@ def _convolved(words: Tensor, layer: Any) -> Tensor:
 class ActClassifier(nn.Linear):
     """a = W_f e + b_f (Eq. 4), and its inverse on the same weights."""
 
-    def inverse(self, logits: Tensor, z: Tensor) -> Tensor:
-        """Eq. 6 as e = z + W_f^+ (a - b_f - W_f z), where W_f^+ = W_f^T (W_f W_f^T)^-1."""
+    def inverse(self, logits: Tensor, z: Tensor, frozen: bool = False) -> Tensor:
+        """Eq. 6 as e = z + W_f^+ (a - b_f - W_f z), where W_f^+ = W_f^T (W_f W_f^T)^-1.
+
+        Args:
+            frozen: Pass no gradient to W_f. A decoder that trains on the classifier's own logits
+                would shrink it, to read the reply from their smallest differences.
+        """
         with torch.autocast(z.device.type, enabled=False):
-            weight, z = self.weight.float(), z.float()
-            missing = logits - self.bias.float() - z @ weight.T  # [B, acts]
+            weight, bias = ((p.detach() if frozen else p).float() for p in (self.weight, self.bias))
+            z = z.float()
+            missing = logits - bias - z @ weight.T  # [B, acts]
             return z + missing @ torch.linalg.solve_ex(weight @ weight.T, weight).result
 
 

@@ -42,7 +42,7 @@ class HRGModel(LatentActModel, ActSteering):
         posterior = self.recognition(expression)  # Eq. 13
         z = posterior.at(torch.randn_like(posterior.mean))
         act_kl = act_divergence(logits, self.logits_of(acts.clamp(min=0)))  # Eq. 14
-        rebuilt, terms = self.expression_of(logits.detach().float(), z), {}
+        rebuilt, terms = self.expression_of(logits.detach().float(), z, frozen=True), {}
         if self.config.use_bag_of_words:
             joint = self.joint(torch.cat([context.latest, rebuilt], -1)).tanh()
             terms["bag_of_words"] = self.bag_of_words_loss(self.dropout(joint), labels)

@@ -35,10 +35,10 @@ class ActSteering:
         """a [B, acts] for a reply that surely performs `acts` [B]."""
         return act_logits(acts, len(self.config.acts), self.config.act_epsilon)
 
-    def expression_of(self, logits: Tensor, z: Tensor) -> Tensor:
+    def expression_of(self, logits: Tensor, z: Tensor, frozen: bool = False) -> Tensor:
         """e [B, Z] by Eq. 6."""
         # The softmax ignores their mean, so it can drift.
-        return self.act_classifier.inverse(logits - logits.mean(-1, keepdim=True), z)
+        return self.act_classifier.inverse(logits - logits.mean(-1, keepdim=True), z, frozen)
 
     @torch.no_grad()
     def expressions(self, replies: Sequence[str]) -> Tensor:

@@ -13,6 +13,7 @@ from ...retrieval import CaseBank
 from ...retrieval.stale_indexes import note_indexes
 from ...retrieval.storage import BANK_FOLDER, load_bank, read_manifest, save_bank
 from ...retrieval.watcher import UPDATING, BankWatcher
+from ...utils.allowance import Allowance
 from .commits import read_whole, staged, writing
 from .folder import (
     check_together,
@@ -44,6 +45,7 @@ class PreTrainedModelWithBank(PreTrainedModel):
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
         self.card_files: dict[str, bytes] = {}
+        self.pending_allowance: Allowance | None = None
         self._watcher: BankWatcher | None = None
 
     def attach(self, tokenizer: TokenizersBackend, case_bank: CaseBank) -> Self:
@@ -60,7 +62,7 @@ class PreTrainedModelWithBank(PreTrainedModel):
         """`case_bank`, after any changes in the model's folder, and on the model's device."""
         with UPDATING:
             if self._watcher:
-                self.case_bank = self._watcher.updated(self.case_bank)
+                self.case_bank = self._watcher.updated(self.case_bank, self.pending_allowance)
             return self.case_bank.to(self.device)
 
     def watch(self, folder: Path) -> None:
