@@ -155,7 +155,7 @@ def _briefly_taught(kind):
 @pytest.fixture(params=[*MODELS, "aligned"])
 def any_model(request):
     """Every kind of model, made to write long replies that differ with the conversation."""
-    if request.param not in ("ccn", "hrg", "aligned"):
+    if request.param not in ("ccn", "aligned"):
         return deepcopy(_briefly_taught(request.param))
     model = aligned_model() if request.param == "aligned" else tiny_model(request.param)
     with torch.no_grad():

@@ -33,7 +33,7 @@ def ask(trained_folder, tmp_path_factory):
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize(
     ("chat", "copied"),
-    [(CHAT, "PL-55123"), ([user("台灯坏了，订单号是ZK-90417")], "ZK-90417")],
+    [(CHAT, "PL-55123"), ([user("订单ZK-90417到哪了")], "ZK-90417")],
 )
 def test_replies_arrive_with_copied_words_whole(ask, pipe, chat, copied, stream):
     pieces = ask(chat, stream)

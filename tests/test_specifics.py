@@ -25,6 +25,7 @@ def checked(draft, said="", policy=None):
         ("预计3天后到", "", "预计 [number]天后到"),
         ("For 2 at 7 pm on March 3rd?", "Two of us. Seven in the evening, 3 March.", None),
         ("1. Open it.\n2) Type the 6 digit code on your PS4. We are here 24/7.", "", None),
+        ("It left on 3/5, or 12/25. 1/2", "", "It left on [date], or [date]. 1/2"),
         ("How may I help you today? Is it this one?", "", None),
     ],
 )
@@ -44,3 +45,18 @@ def test_what_agents_always_say_stays_and_what_varies_goes():
     policy = redactor.policy
     assert checked("Refunds take 5 days, or 6.", "", policy) == "Refunds take 5 days, or [number]."
     assert checked("You have 5 bags.", "", policy) == "You have [number] bags."
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("A voucher now lasts two years. We open at 9 am.", None),
+        ("Your parcel comes at 3 pm.", "Your parcel comes at [time]."),
+        ("The van comes on Friday.", "The van comes on [date]."),
+        ("The driver is 8 minutes away.", "The driver is [number] minutes away."),
+    ],
+)
+def test_a_reply_added_on_purpose_keeps_only_what_holds_for_everybody(reply, expected):
+    added = dialogue("1", "Well?", reply)
+    redactor = Redactor([added], "assistant", joining=["The driver is [number] minutes away."])
+    assert blanked(added, redactor.private_in(added)).turns[1].content == (expected or reply)

@@ -81,10 +81,14 @@ def first_draft(page):
     return page.locator("#suggestions .draft").first
 
 
-def use_first(page):
+def unfold(page):
     expect(first_draft(page)).to_be_attached()
     if not first_draft(page).is_visible():
         page.locator("#suggestions summary").click()
+
+
+def use_first(page):
+    unfold(page)
     click(page, "Use suggestion 1")
     return first_draft(page).text_content()
 
@@ -143,6 +147,7 @@ def test_blanks_are_marked_visited_and_asked_about_until_facts_fill_them(page):
 
 def test_sources_and_whole_cases_open_by_keyboard(page):
     say(page, "Please cancel order QX-48213.")
+    unfold(page)
     page.get_by_role("button", name="Sources of suggestion 1").press("Enter")
     expect(page.locator(".sources").first).to_contain_text("QX-48213 — turn 1")
     expect(page.locator("#turns mark").first).to_be_visible()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..dialogue import Dialogue, Turn
+from ..dialogue import Dialogue, Turn, examples_of
 from ..dialogue.duplicates import conversations, customers_in
 from ..text import Span, Text
 from .details import Detail, Kind, key_of
@@ -11,14 +11,24 @@ from .languages import LANGUAGES, languages_of
 from .learning import Conversation, Mention, learn
 from .people import KnownPeople
 from .policy import Policy, covered
-from .terms import learn_terms
+from .terms import learn_terms, stated_terms
+
+_FEW_REPLIES = 30
 
 
 class Redactor:
-    """Learns from `dialogues` what is public, beyond what an earlier `policy` holds."""
+    """Learns from `dialogues` what is public, beyond what an earlier `policy` holds.
+
+    Args:
+        joining: The replies of the bank that they are added to, if any.
+    """
 
     def __init__(
-        self, dialogues: Sequence[Dialogue], reply_role: str, policy: Policy | None = None
+        self,
+        dialogues: Sequence[Dialogue],
+        reply_role: str,
+        policy: Policy | None = None,
+        joining: Sequence[str] = (),
     ) -> None:
         policy = policy or Policy()
         texts = [turn.content for dialogue in dialogues for turn in dialogue.turns]
@@ -40,6 +50,11 @@ class Redactor:
         # A term is saved with its neighbouring words, which must not be anybody's name.
         stored = [blanked(dialogue, self._details_in(dialogue)) for dialogue in dialogues]
         terms = {*(self.policy.terms or ()), *learn_terms(stored, reply_role)}
+        if (
+            joining
+            and sum(1 for d in dialogues for _ in examples_of(d, reply_role)) <= _FEW_REPLIES
+        ):
+            terms.update(stated_terms(stored, reply_role, joining))
         self.policy = replace(self.policy, terms=sorted(terms))
 
     def private_in(self, dialogue: Dialogue) -> list[Sequence[Span]]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import regex
 
-from ..dialogue import Dialogue
+from ..dialogue import Dialogue, examples_of
 from ..dialogue.duplicates import conversations, customers_in
-from ..text import Span, Text
+from ..text import Blank, Span, Text
 from ..text.specifics import find_specifics, parts_of, stated_in
 
 _SEVERAL, _MANY, _ALWAYS = 3, 11, 0.8
@@ -17,6 +17,7 @@ _REACH = 4
 _is_a_limit = regex.compile(
     r"(?:within|up to|allow|at least|takes?(?: about| around)?|innerhalb von|sous|plazo de) $"
 ).search
+_is_of_one_case = regex.compile(r"(?ri)\b(?:your?|it|i)\b[^.!?\n]*\Z|[您你][^。！？]*\Z").match
 
 
 class Specific(NamedTuple):
@@ -85,6 +86,24 @@ def learn_terms(dialogues: Sequence[Dialogue], reply_role: str) -> list[str]:
         return bool(is_enough) and 2 * fixed > sum(weight for _, weight in uses)
 
     return sorted(key for key, uses in unprompted.items() if is_term(uses))
+
+
+def stated_terms(dialogues: Sequence[Dialogue], reply_role: str, known: Sequence[str]) -> list[str]:
+    """Those of a few replies that were added on purpose, such as "A voucher now lasts two years".
+
+    Args:
+        known: The bank's replies. A blank there shows that a phrase's value varies.
+    """
+    replies = (example.reply.content for d in dialogues for example in examples_of(d, reply_role))
+    terms = []
+    for text in map(Text.of, replies):
+        for specific in specifics_in(text):
+            start, _, blank = specific.span
+            is_general = blank != Blank.DATE and not _is_of_one_case(text.between(0, start))
+            phrase = " ".join([*specific.before[-2:], blank.strip()])
+            if is_general and not any(blank in r and phrase in r.lower() for r in known):
+                terms.append(specific.key)
+    return terms
 
 
 def _said(dialogue: Dialogue, reply_role: str) -> Iterable[tuple[Specific, bool]]:

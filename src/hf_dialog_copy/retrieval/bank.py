@@ -73,7 +73,7 @@ class CaseBank:
             start = len(self.cases)
             self.cases += examples_of(dialogue, reply_role)
             self.ranges.append(range(start, len(self.cases)))
-        self._replies = [case.reply.content for case in self.cases]
+        self.replies = [case.reply.content for case in self.cases]
         self._policy = policy
         self.encoder: SentenceEncoder | None = None
         self.approved = ApprovedAnswers()
@@ -124,7 +124,7 @@ class CaseBank:
         return np.array([entry.edition for entry in self.entries], int)[self.places[0]]
 
     def cases_with_reply(self, text: str) -> list[int]:
-        return [number for number, reply in enumerate(self._replies) if reply == text]
+        return [number for number, reply in enumerate(self.replies) if reply == text]
 
     def approve(
         self, answers: Sequence[Answer], saved: dict[str, np.ndarray] | None = None
@@ -197,7 +197,7 @@ class CaseBank:
     ) -> list[list[int]]:
         """The places in `cases` of what `search` finds without the reranker."""
         rows = self._best(contexts, max(count, _CANDIDATES) if count > 1 else count, excluded)
-        return [varied(row, self._replies, count) for row in rows]
+        return [varied(row, self.replies, count) for row in rows]
 
     def own_cases(self, dialogues: Iterable[Dialogue]) -> list[list[range]]:
         """For each dialogue, the cases that came from it or from a copy of it."""

@@ -78,7 +78,7 @@ def ingest(
         learnt = [d for d in templates[: len(dialogues)] if any(examples_of(d, config.reply_role))]
         if not config.privacy:
             return [_vocabulary(learnt, _all_words), None, [[()] * len(d.turns) for d in everyone]]
-        redactor = Redactor(learnt, config.reply_role, earlier)
+        redactor = Redactor(learnt, config.reply_role, earlier, bank.replies if bank else ())
         private = {id(dialogue): redactor.private_in(dialogue) for dialogue in templates}
         words = _vocabulary(learnt, lambda d: redactor.words_outside(d, private[id(d)]))
         words[:0] = Blank.DATE, Blank.TIME

@@ -34,7 +34,9 @@ _PATTERN = regex.compile(
     rf"|(?P<date>(?:{_MONTHS})\.? (?:the )?{_DAY}{_YEAR}"
     rf"|{_DAY}\.? (?:of |de )?(?:{_MONTHS}){_YEAR}|{_DAYS}"
     r"|(?<=the )[0-3]?\d(?:st|nd|rd|th)(?! (?!of |at |in |for |to |and )\p{Ll})"
-    r"|\d{1,4}([-/.])\d\d?\g<-1>\d{1,4}|(?!24/7)(?=\S?\S?\S?\S\d)\d\d?/\d\d?)"
+    r"|\d{1,4}([-/.])\d\d?\g<-1>\d{1,4}"
+    # A bare "1/2" is a fraction, or numbers the parts of a message.
+    r"|(?<=\b(?:on|for|from|until|by) )(?!24/7)\d\d?/\d\d?|\d\d?/\d\d)"
     # The number of a step in a list says nothing.
     r"|(?P<number>(?!(?<=(?:^|[\n.:!?)-]) *)\d\d?(?:[.)-](?!\d)| (?-i:\p{Lu}\p{Ll})))"
     rf"\d+(?:[.,]\d+){{0,4}}(?:-\d+)?|(?:{_SPELLED})(?= \w)){_NAMES_A_KIND}){_END}"

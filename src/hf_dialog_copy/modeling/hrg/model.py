@@ -20,8 +20,8 @@ class HRGModel(LatentActModel, ActSteering):
 
     def __init__(self, config: HRGConfig) -> None:
         super().__init__(config, config.use_expression_attention)
-        self.add_steering(config.latent_size)
         self.recognition = GaussianNetwork(config.latent_size, config.latent_size)
+        self.add_steering(config.latent_size)
         if config.use_bag_of_words:
             self.joint = nn.Linear(config.hidden_size + config.latent_size, config.hidden_size)
             self.add_bag_of_words()
