@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/python examples/demo.py $(DEMO)
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

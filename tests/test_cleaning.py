@@ -36,6 +36,7 @@ HISTORY = "\n> Can I swap it?\n>> Hello"
         ("Yes.\n\n-----Original Message-----\nFrom: Ann\nSubject: Lamp\n\nIs it?", "Yes."),
         ("Yes.\n\nFrom: Ann <a@b.example>\nSent: Monday\nTo: Help\n\nIs it?", "Yes."),
         (f"Thanks\n\nSent from my iPhone\n\nOn 5 Mar 2024, Ann wrote:{HISTORY}", "Thanks"),
+        (f"A\nB\nC\n\nD\n\nOn 5 Mar 2024, Ann wrote:{HISTORY * 200}\nE", "A\nB\nC\n\nD\nE"),
         ("Thanks\n-- \nAnn Lee\nLamps Ltd", "Thanks"),
         (
             "Done.\nKind regards,\nKit\nLead | Lamps Ltd\n+44 20 7946 0100",

@@ -129,9 +129,8 @@ def test_an_edit_of_the_bank_reaches_a_conversation_in_progress(trained_folder):
 
 
 def test_a_macro_from_an_unlike_conversation_is_continued(pipe):
-    assert complete(
-        pipe.model, [user("Thanks, bye")], "Send it to our returns desk at 12 "
-    ).text.startswith("Harbour")
+    found = complete(pipe.model, [user("Thanks, bye")], "You can call our hotline on ")
+    assert found.text.startswith("800-555-0100")
 
 
 def test_whole_replies_begin_with_what_was_typed(pipe, cli, trained_folder):

@@ -305,6 +305,17 @@ def test_mail_is_threaded_by_its_headers(tmp_path):
         assert chats(folder, reply_role=name) == expected
 
 
+@pytest.mark.parametrize("asker", ["odile@mail.example", "odile@lamps.example"])
+def test_a_desks_colleagues_are_agents_unless_they_are_its_customers(tmp_path, asker):
+    answer, question, automatic, _ = mails("support@lamps.example")
+    question.replace_header("From", asker)
+    if asker.endswith("mail.example"):
+        answer.replace_header("From", "kit@lamps.example")
+    for number, message in enumerate((answer, question, automatic)):
+        (tmp_path / f"{number}.eml").write_bytes(bytes(message))
+    assert chats(tmp_path) == [TICKET]
+
+
 def test_plain_records_with_gaps_objects_and_weights():
     sender = {"type": "agent", "token": "secret"}
     rows = [

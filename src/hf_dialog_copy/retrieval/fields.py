@@ -17,13 +17,16 @@ class CaseFields:
         self._looked_up = _Sets(_latest_names(case.context(1)[0]) for case in cases)
         self._quoted = _Sets(_quoted_in(case.reply.content) for case in cases)
 
-    def features(self, context: Context) -> dict[str, np.ndarray]:
+    def features(self, context: Context, are_usual: bool) -> dict[str, np.ndarray]:
+        """Unless records `are_usual` in the bank, the few cases with one must not win by that."""
         latest = _latest_names(context[-1])
         held = {f.name for turn in context for r in turn.records for f in fields_of(r) if f.value}
-        return {
+        unfilled = {"unfilled": self._quoted.map(lambda names: bool(names - held))}
+        if not are_usual:
+            return unfilled
+        return unfilled | {
             "record": self._looked_up.map(lambda names: _jaccard(names, latest)),
             "quotes": self._quoted.map(lambda names: bool(names & latest)),
-            "unfilled": self._quoted.map(lambda names: bool(names - held)),
         }
 
 

@@ -20,6 +20,7 @@ from .bank import CaseBank, Entry
 from .entries import entry_of, record_of
 
 PENDING = "pending"  # in the bank's folder
+_ABANDONED = 60 * 10**9  # nanoseconds
 
 
 def add_pending(folder: Path, entry: Entry, before: Policy | None, after: Policy | None) -> None:
@@ -76,3 +77,6 @@ def _with_public(policy: Policy, public: dict[str, list[str]]) -> Policy:
 def delete_pending(folder: Path, names: Iterable[str]) -> None:
     for name in set(names).intersection(pending_names(folder)):
         (folder / PENDING / name).unlink(missing_ok=True)
+    for unfinished in (folder / PENDING).glob("*.tmp"):  # from a server that was killed
+        if time.time_ns() - int(unfinished.name.partition("-")[0]) > _ABANDONED:
+            unfinished.unlink(missing_ok=True)

@@ -99,7 +99,7 @@ def features_of(
             "repeat": share**2,
         }
     if bank.fields:
-        features |= bank.fields.features(context)
+        features |= bank.fields.features(context, bank.config.reads_records)
     if seen:
         features["state"] = views.state_cosines(seen.state)
         if seen.acts is not None:

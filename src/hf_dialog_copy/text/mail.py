@@ -29,7 +29,7 @@ _SIGN_OFF = regex.compile(
 )
 _is_contact = regex.compile(r"@|www\.|https?:|\d[\d ().-]{6}| \| ").search
 _is_sentence = regex.compile(r"^(?i:p\.? ?s\b)|(?:\b\p{Ll}+\b.{0,20}){3}[.!?]$", regex.M).search
-_LONGEST_LINE = 1000  # that can introduce a quotation
+_LINES_READ, _LONGEST_LINE = 200, 10_000
 
 
 def new_text(text: str) -> str:
@@ -37,8 +37,15 @@ def new_text(text: str) -> str:
     >>> new_text("Yes.\n\nOn 5 Mar 2024, Ann wrote:\n> Is it?")
     'Yes.'
     """
-    if "\n" in text and _may_quote(text):
-        text = _without_history(text)
+    if cue := "\n" in text and _may_quote(text):
+        # quotequail's time grows with the square of some texts, so it sees only the lines nearby.
+        lines, at = text.split("\n"), text.count("\n", 0, cue.start())
+        start, end = max(0, at - 3), at + _LINES_READ
+        near = "\n".join(lines[start:end])
+        if (new := _without_history(near, has_top=start > 0)) != near:
+            is_marked = lines[:end][-1].startswith(">")  # so an answer under it can be told
+            below = [line for line in lines[end:] if is_marked and not line.startswith(">")]
+            text = "\n".join([*lines[:start], new, *below]).strip()
     text = _ENDINGS.sub("", text).rstrip() or text
     # The farewell and the name are part of a reply's wording. What stands under them is not.
     block = _SIGN_OFF.search(text) if "\n" in text else None
@@ -47,14 +54,15 @@ def new_text(text: str) -> str:
     return text
 
 
-def _without_history(text: str) -> str:
+def _without_history(text: str, has_top: bool) -> str:
     if other := _OTHER_INTRO.search(text):
         dated = _DATED_LINE.search(other[0])
-        return text[: other.start() + (dated.start() if dated else 0)].strip()
-    if any(len(line) > _LONGEST_LINE and line.endswith(":") for line in text.split("\n")):
+        return text[: other.start() + (dated.start() if dated else 0)].rstrip()
+    if max(map(len, text.split("\n"))) > _LONGEST_LINE:
         return text
     parts = quotequail.unwrap(text) or {}
     top, bottom = parts.get("text_top", ""), parts.get("text_bottom", "")
+    top = text[: text.find(top) + len(top)] if top else ""  # with the space before it
     intro = text[len(top) :].lstrip()[:200].split("\n")[0]
     # "On your site you wrote:" and "From: London / To: Paris" are what somebody typed.
     is_mail = {
@@ -64,5 +72,5 @@ def _without_history(text: str) -> str:
     if not is_mail.get(parts.get("type", "")):
         return text
     answers = [line for line in bottom.split("\n") if not line.startswith(">")]
-    is_forwarded = parts["type"] == "forward" and not top
-    return parts.get("text", "") if is_forwarded else "\n".join([top, *answers]).strip()
+    is_forwarded = parts["type"] == "forward" and not (top or has_top)
+    return parts.get("text", "") if is_forwarded else "\n".join([top, *answers]).rstrip()

@@ -34,8 +34,8 @@ def serve(
         shown = f"[{host}]" if ":" in host else host
         address = f"http://{shown}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
-            partial(_app, folder, key) if workers > 1 else partial(_same, _app(folder, key)),
-            factory=True,
+            partial(_app, folder, key) if workers > 1 else _app(folder, key),
+            factory=workers > 1,
             workers=workers,
             access_log=False,
             log_level="warning",
@@ -60,10 +60,6 @@ def _app(folder: str, key: str) -> FastAPI:
         _SWITCH_SECONDS
     )  # or a keystroke waits 5 ms for other threads at each step
     return create_app(folder, key)
-
-
-def _same(app: FastAPI) -> FastAPI:
-    return app
 
 
 def _bound(host: str, port: int | None, key: str) -> socket.socket:

@@ -2,6 +2,7 @@
 
 import mailbox
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from email import message_from_bytes, policy
@@ -32,6 +33,29 @@ def items(file: DataFile) -> Iterator[Item]:
     for number, data in enumerate(_mails_in(file), 1):
         with failure_named(f"read mail {number}"):
             yield _message(message_from_bytes(data, policy=policy.default), f"{file.name}:{number}")
+
+
+def with_sides(messages: list[Message]) -> list[Message]:
+    """The busiest address such as `support@` is the agent, and so are its colleagues.
+
+    They are not where most questions come from its own domain, as a company's IT desk's do.
+    """
+    desks = Counter(m.author.email for m in messages if _is_a_desk(m.author.email))
+    if not desks:
+        return messages
+    [(desk, _)] = desks.most_common(1)
+    domain = desk[desk.index("@") :]
+    askers = [m.author.email for m in messages if not m.parents and m.author.email != desk]
+    if 2 * sum(asker.endswith(domain) for asker in askers) > len(askers):
+        agents = {address for address in desks if address.endswith(domain)}
+    else:
+        agents = {m.author.email for m in messages if m.author.email.endswith(domain)}
+    return [
+        m._replace(author=m.author._replace(role=ASSISTANT))
+        if m.author.email in agents and not m.author.role
+        else m
+        for m in messages
+    ]
 
 
 def _mails_in(file: DataFile) -> Iterator[bytes]:
@@ -68,10 +92,9 @@ def _message(mail: Any, place: str) -> Message:
     with suppress(ValueError):
         time = parsedate_to_datetime(headers.get("date", "")).isoformat()
     earlier = _IDS.findall(headers.get("references", "") + headers.get("in-reply-to", ""))
-    is_agents = "Sent" in labels or _is_a_desk(address)
     return Message(
         "",
-        Person(ASSISTANT if is_agents else "", name, email=address),
+        Person(ASSISTANT if "Sent" in labels else "", name, email=address),
         _body(mail),
         time,
         next(iter(_IDS.findall(headers.get("message-id", ""))), place),

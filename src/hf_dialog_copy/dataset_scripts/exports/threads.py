@@ -12,6 +12,7 @@ from ..ordering import day_first_readings, order_of
 from ..people import with_subject
 from .items import Item, Message, Ticket
 from .links import linked_threads
+from .mail import with_sides
 
 _OPENING_CHARACTERS = 30
 
@@ -46,7 +47,7 @@ class Threads:
         self._join_files_to_tickets()
         times = [m.time for messages in self._messages.values() for m in messages.values()]
         readings = day_first_readings(list(filter(None, times)))
-        if linked := list(self._messages.pop("", {}).values()):
+        if linked := with_sides(list(self._messages.pop("", {}).values())):
             messages = self._in_order("", [self._identified(m, None) for m in linked], readings)
             self.notes.update(message.dropped for message in messages if message.dropped)
             for its_id, thread, repeated in linked_threads(messages, self.notes):
