@@ -80,6 +80,7 @@ PRESETS = {
         weight_decay=0.1,
         epochs_before_dropout=2,
         muon=True,
+        config={"use_bag_of_words": True},
     ),
     ("hrg", "paper"): Preset(
         learning_rate=1e-3,
@@ -106,7 +107,7 @@ def _add_baseline(name: str, like: str, learning_rate: float, **paper_config: An
     own = {its_field.name for its_field in fields(MODELS[name].config_class)}
     paper = PRESETS[like, "paper"]
     sizes = {key: value for key, value in paper.config.items() if key in own}
-    PRESETS[name, "small"] = replace(PRESETS[like, "small"], learning_rate=learning_rate)
+    PRESETS[name, "small"] = replace(PRESETS[like, "small"], learning_rate=learning_rate, config={})
     PRESETS[name, "paper"] = replace(paper, reranker=False, config=sizes | paper_config)
 
 
