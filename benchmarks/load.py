@@ -105,7 +105,7 @@ async def soak(folder: Path, examples: list, count: int) -> None:
                 assert not working.done(), working.exception()
             processes = client.server, *client.server.children()
             memory = sum(process.memory_info().rss for process in processes)
-            print(f"{client.statuses.total():,}: {memory / 1e6:.0f} MB")
+            print(f"{client.statuses.total():,}: {memory / 1e6:.0f} MB", flush=True)
         working.cancel()
         await asyncio.gather(working, return_exceptions=True)
     print(client.summary())

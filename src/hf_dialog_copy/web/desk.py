@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -23,11 +24,12 @@ from ..suggestions.completions import completion_of
 from ..utils.allowance import Allowance
 from ..utils.errors import InputError
 from ..utils.lru import LRUCache
+from ..utils.memory import release_freed_memory
 from ..utils.precision import generation_precision
 from ..utils.progress import logger
 
 _CONVERSATIONS_KEPT, _PENDING_KEPT, _POLL_SECONDS = 128, 200, 0.5
-_IDLE_SECONDS = 1
+_IDLE_SECONDS, _POLLS_TO_A_TRIM = 1, 10
 
 Result = TypeVar("Result")
 Conversation = tuple[str | None, tuple[Turn, ...]]  # an act, and the turns
@@ -87,9 +89,12 @@ class Desk:
 
     def follow(self, stop: Event) -> None:
         """In the background, so that no request waits for a model to load."""
+        polls = count(1)
         while self.folder and not stop.wait(_POLL_SECONDS):
             try:
                 self._catch_up(self.folder)
+                if next(polls) % _POLLS_TO_A_TRIM == 0:
+                    release_freed_memory()
             except Exception as error:  # whatever is wrong there, the loaded model still serves
                 logger.warning(f"Going on with the model as it was loaded. {error}")
                 stop.wait(20 * _POLL_SECONDS)
