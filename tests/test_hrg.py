@@ -213,7 +213,8 @@ def test_the_folder_holds_no_secret(hrg_folder):
 def test_training_logs_each_term_and_needs_acts(cli, refusal, chats_file, tmp_path):
     flags = ["--model", "hrg", "--max-steps", 1, "--output"]
     log = cli("train", chats_file, *flags, tmp_path / "a").err
-    assert re.search(r"reconstruction \S+, kl \S+, act_kl \S+, act_prediction \S+ on", log)
+    terms = "reconstruction", "bag_of_words", "kl", "act_kl", "act_prediction"
+    assert re.search(", ".join(rf"{term} \S+" for term in terms) + " on", log)
     assert "acts: inform, question" in log
     plain = write_jsonl(tmp_path / "a.jsonl", [[user(f"{n}"), assistant("Hi")] for n in range(9)])
     assert "--act-column" in refusal("train", plain, *flags, tmp_path / "b")
