@@ -14,6 +14,7 @@ from .items import (
     Origin,
     Record,
     Ticket,
+    first_reason,
     html_at,
     list_at,
     names_its_speaker,
@@ -45,7 +46,7 @@ def _ticket(ticket: Record) -> Iterator[Item]:
     agent = Person(ASSISTANT, text_at(ticket, "responder_name"), text_at(ticket, "responder_id"))
     author = agent if text_at(ticket, "source") == _OUTBOUND_MAIL else requester
     text = html_at(ticket, "description") or text_at(ticket, "description_text")
-    dropped = UNSENT * any(truth_of(ticket, flag) for flag in ("spam", "deleted"))
+    dropped = first_reason({UNSENT: truth_of(ticket, "spam") or truth_of(ticket, "deleted")})
     opening = Message(its_id, author, text, dropped=dropped)
     yield from (Ticket(its_id, requester, text_at(ticket, "subject"), opening), requester, agent)
     for message in (*list_at(ticket, "conversations"), *list_at(ticket, "notes")):
@@ -62,5 +63,5 @@ def _message(message: Record, ticket_id: str) -> Message:
         html_at(message, "body") or text_at(message, "body_text"),  # which has no line breaks
         text_at(message, "created_at"),
         text_at(message, "id"),
-        NOTE if is_note else AUTOMATIC * bool(is_automatic),
+        first_reason({NOTE: is_note, AUTOMATIC: is_automatic}),
     )
