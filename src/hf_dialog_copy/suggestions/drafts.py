@@ -132,8 +132,10 @@ class Drafting:
 
     def _act_of(self, candidate: Candidate) -> str | None:
         acts, label = self.model.config.acts, candidate.case and candidate.case.reply.act
-        if label in acts or not (acts and hasattr(self.model, "acts_seen_in")):
-            return label if label in acts else None
+        if label in acts:
+            return label
+        if not (acts and hasattr(self.model, "acts_seen_in")):
+            return None
         return acts[self.model.acts_seen_in([candidate.text])[0]]
 
 
