@@ -1,6 +1,6 @@
 """The conversation and its cases as a person is shown them, and where each word stands in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..configuration import DialogConfig
@@ -31,9 +31,14 @@ class Place:
 
 
 def case_shown(case: Example, config: DialogConfig, turns: int | None = None) -> Case:
-    """With that many `turns` before its reply, and without what is left of its records."""
+    """With that many `turns` before its reply."""
     shown = case.turns(turns or max(_TURNS_SHOWN, config.case_turns))
-    return Case(case.dialogue.id, as_chat([turn._replace(records=()) for turn in shown], config))
+    return turns_shown(case.dialogue.id, shown, config)
+
+
+def turns_shown(its_id: str, turns: Sequence[Turn], config: DialogConfig) -> Case:
+    """Without what is left of their records."""
+    return Case(its_id, as_chat([turn._replace(records=()) for turn in turns], config))
 
 
 def places_in_case(case: Case, number: int, turns: int, config: DialogConfig) -> list[Place | None]:

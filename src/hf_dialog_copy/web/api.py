@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException
 
 from ..cases import list_answers
 from ..feedback import record_feedback
-from ..inputs import as_chat, read_chat, with_facts
+from ..inputs import read_chat, with_facts
 from ..suggestions import Case, Completion
+from ..suggestions.sources import turns_shown
 from . import schemas, work
 from .desk import Conversation, Desk
 from .drafter import Drafter
@@ -109,8 +110,7 @@ def bank_routes(desk: Desk, drafter: Drafter, lanes: Lanes) -> APIRouter:
         model = desk.model
         for dialogue in model.current_bank().dialogues:
             if dialogue.id == id:
-                turns = [turn._replace(records=()) for turn in dialogue.turns]
-                return Case(id, as_chat(turns, model.config))
+                return turns_shown(id, dialogue.turns, model.config)
         raise HTTPException(404, "The bank has no such conversation.")
 
     @router.get("/answers", responses={200: {"model": list[schemas.Answer]}})
