@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_dialog_copy import suggest
+from hf_dialog_copy.assistant.candidates import Candidate, Pool
+from hf_dialog_copy.assistant.choice import Choice
+from hf_dialog_copy.assistant.doubts import Doubts
 from hf_dialog_copy.cases import add_cases
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval.usage import WordUsage
 from hf_dialog_copy.retrieval.wording import Wording
 from hf_dialog_copy.sample import sample_chats
-from hf_dialog_copy.suggestions.candidates import Candidate, Pool
-from hf_dialog_copy.suggestions.choice import Choice
-from hf_dialog_copy.suggestions.doubts import Doubts
 from hf_dialog_copy.text.similarity import overlaps
 
 CASE = bank_of(*PAST).cases[0]

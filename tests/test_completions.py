@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import InputError, complete, suggest
+from hf_dialog_copy.assistant.assistant import assistant_of
 from hf_dialog_copy.cases import add_cases, remove_cases
 from hf_dialog_copy.evaluation.typing_saved import NgramTable, replay
 from hf_dialog_copy.modeling import load_model
@@ -90,7 +91,7 @@ def test_earlier_keystrokes_never_change_an_offer(pipe, edits):
     for typed in edits:
         complete(model, CHAT, typed)
     warm = complete(model, CHAT, typed)
-    model.completers.clear()
+    assistant_of(model).conversations.clear()
     cold = complete(model, CHAT, typed)
     assert (warm.text, warm.confidence) == (cold.text, pytest.approx(cold.confidence, abs=2e-3))
 
@@ -108,7 +109,7 @@ def test_a_keystroke_neither_searches_nor_decodes_the_start_again(pipe, monkeypa
 
 
 def test_threads_share_a_bounded_cache(any_model, monkeypatch):
-    monkeypatch.setattr(any_model.completers, "capacity", 3)
+    monkeypatch.setattr(assistant_of(any_model).conversations, "capacity", 3)
 
     def offers(number):
         chat = [user(f"Where is my order QX-{number % 5}?")]
@@ -116,7 +117,7 @@ def test_threads_share_a_bounded_cache(any_model, monkeypatch):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(offers, range(10))) == list(map(offers, range(10)))
-    assert len(any_model.completers) == 3
+    assert len(assistant_of(any_model).conversations) == 3
 
 
 def test_an_edit_of_the_bank_reaches_a_conversation_in_progress(trained_folder):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_dialog_copy import suggest
+from hf_dialog_copy.assistant.outcomes import outcome_of
 from hf_dialog_copy.cases import editing
 from hf_dialog_copy.feedback import record_feedback
-from hf_dialog_copy.feedback.outcomes import outcome_of
 from hf_dialog_copy.modeling import load_model
 
 ASKING, SENT = [user("Do you repair antique gramophones?")], "Yes, our workshop repairs them."

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_dialog_copy import InputError, suggest
+from hf_dialog_copy.assistant import Place
 from hf_dialog_copy.inputs.truncation import spans_read, words_read
-from hf_dialog_copy.suggestions import Place
 from hf_dialog_copy.text.similarity import overlaps
 from hf_dialog_copy.text.words import GLUE, split_words
 

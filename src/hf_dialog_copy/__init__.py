@@ -16,10 +16,10 @@ _IS_COMMAND = sys.orig_argv[1:3] == ["-m", __name__] or any(
     Path(program).name in ("dialog-copy", "dialog-copy.exe") for program in sys.argv[:1]
 )
 if not _IS_COMMAND:
+    from .assistant import complete, suggest
     from .configuration import CCNConfig, HRGConfig
     from .modeling import CCNModel, HRGModel
     from .retrieval import CaseBank
-    from .suggestions import complete, suggest
 
 __version__ = "0.1.0"
 __all__ = [

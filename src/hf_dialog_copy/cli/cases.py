@@ -105,9 +105,9 @@ def _remove(args: Namespace) -> None:
 
 def _search(args: Namespace) -> None:
     """Show the cases that are most like a conversation."""
+    from ..assistant.sources import case_shown
     from ..cases import search_cases
     from ..modeling import load_model
-    from ..suggestions.sources import case_shown
 
     model = load_model(args.folder)
     cases: list[dict[str, Any]] = [

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..suggestions import SOURCES, Suggestion, Suggestions, Word
+from ..assistant import SOURCES, Suggestion, Suggestions, Word
 
 _STYLES = {
     "typed": "dim",

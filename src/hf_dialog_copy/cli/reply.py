@@ -42,8 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..assistant import complete, suggest
     from ..modeling import load_model
-    from ..suggestions import complete, suggest
     from .explanation import show_explanation
 
     model, chat, facts = load_model(args.folder), chat_in(args), dict(args.facts)

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 
+from ..assistant import Suggestion
+from ..assistant.drafts import Drafting
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
@@ -15,8 +17,6 @@ from ..inputs import Chat, as_chat
 from ..modeling import DialogModel
 from ..retrieval import CaseBank
 from ..retrieval.ingest import in_model_roles
-from ..suggestions import Suggestion
-from ..suggestions.drafts import Drafting
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
 

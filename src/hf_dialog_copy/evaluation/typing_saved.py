@@ -9,12 +9,12 @@ from typing import NamedTuple
 import regex
 import torch
 
+from ..assistant.completions import completion_of
 from ..dialogue import Example
 from ..generation.completion import Completer
 from ..inputs import Prompt
 from ..inputs.chats import MAX_TYPED_CHARACTERS
 from ..modeling import DialogModel
-from ..suggestions.completions import completion_of
 from ..text import UNSPACED, is_unspaced
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ..assistant.outcomes import Outcome, outcome_of
 from ..dialogue import Dialogue, Person, Turn
 from ..inputs import Chat, read_chat, with_facts
 from ..modeling import DialogModel
@@ -16,7 +17,6 @@ from ..retrieval.storage import BANK_FOLDER
 from ..text.cleaning import clean_text
 from ..utils.durable import append_durably
 from ..utils.errors import InputError
-from .outcomes import Outcome, outcome_of
 
 LOG = "feedback.jsonl"
 

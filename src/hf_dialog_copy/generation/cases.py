@@ -17,13 +17,14 @@ from ..retrieval.retriever import Context, Excluded
 from ..text import Blank
 from ..utils.errors import InputError
 from ..utils.progress import progress_bar
+from .decoder import Decoder
 
 _BATCH_SIZE = 128
 _LEAST_SHARE_BEGUN = 0.15
 
 
 @torch.no_grad()
-def first_states(model: Any, contexts: Sequence[Context]) -> list[Situation]:
+def first_states(model: Decoder, contexts: Sequence[Context]) -> list[Situation]:
     """How the model sees each conversation before the first word of its reply."""
     starts, found = range(0, len(contexts), _BATCH_SIZE), list[Situation]()
     for start in progress_bar(starts, "Reading cases", len(starts), wanted=len(starts) > 50):
@@ -33,12 +34,12 @@ def first_states(model: Any, contexts: Sequence[Context]) -> list[Situation]:
         ]
         ids = torch.tensor([prompt.decoder_ids for prompt in prompts], device=model.device)
         states, acts = model.decoder_states(prompts, ids)
-        acts = [None] * len(prompts) if acts is None else acts.cpu().numpy()
-        found += map(Situation, states[:, 0].float().cpu().numpy(), acts)
+        each = [None] * len(prompts) if acts is None else list(acts.cpu().numpy())
+        found += map(Situation, states[:, 0].float().cpu().numpy(), each)
     return found
 
 
-def add_states(model: Any, bank: CaseBank, anew: bool = False) -> None:
+def add_states(model: Decoder, bank: CaseBank, anew: bool = False) -> None:
     """Supply the states and acts that the bank's views lack since an edit or, `anew`, all."""
     views = bank.views if anew else vars(bank).get("views")
     if not views or (views.states is None and not anew):
@@ -54,10 +55,10 @@ def add_states(model: Any, bank: CaseBank, anew: bool = False) -> None:
         bank.views = replace(views, **tables)
 
 
-def _acts_of(model: Any, cases: Sequence[Example]) -> np.ndarray:
+def _acts_of(model: Decoder, cases: Sequence[Example]) -> np.ndarray:
     """A reply without a label has the act that the model sees in it."""
     numbers = {act: n for n, act in enumerate(model.config.acts)}
-    acts = np.array([numbers.get(case.reply.act, -1) for case in cases], np.int16)
+    acts = np.array([numbers.get(case.reply.act or "", -1) for case in cases], np.int16)
     unlabelled = np.flatnonzero(acts < 0)
     for batch in np.split(unlabelled, range(_BATCH_SIZE, len(unlabelled), _BATCH_SIZE)):
         acts[batch] = model.acts_seen_in([cases[n].reply.content for n in batch])
@@ -65,7 +66,7 @@ def _acts_of(model: Any, cases: Sequence[Example]) -> np.ndarray:
 
 
 def find_neighbours(
-    model: Any,
+    model: Decoder,
     bank: CaseBank,
     contexts: Sequence[Context],
     excluded: Sequence[Excluded] | None,

@@ -14,6 +14,7 @@ from ..inputs.typed import TypedWords, WordTable
 from ..privacy import check_draft
 from ..text import Blank, Text, is_blank, placeholder
 from ..utils.lru import LRUCache
+from .decoder import Decoder
 from .suffixes import SuffixLookup
 
 _STEPS_KEPT, _WORDS_KEPT, _STEPS_AT_ONCE = 40, 8192, 64
@@ -42,7 +43,7 @@ class Continuation(NamedTuple):
 class Completer:
     """For one conversation. Threads can share it, as nothing that it keeps is ever changed."""
 
-    def __init__(self, model: Any, prompt: EncodedPrompt) -> None:
+    def __init__(self, model: Decoder, prompt: EncodedPrompt) -> None:
         self.model, self.prompt = model, prompt
         self.words = WordTable(model.word_index, prompt.vocabulary)
         self._steps: LRUCache[Ids, _Step] = LRUCache(_STEPS_KEPT)
@@ -109,7 +110,7 @@ class Completer:
 
     def is_safe(self, typed: str, text: str) -> bool:
         """Whether the last check would leave `text` as it is, after `typed`."""
-        if not (policy := self.model.case_bank.policy):
+        if not (policy := self.prompt.policy):
             return True
         near = typed[-_CHARACTERS_CHECKED:]
         before, words = Text.of(near).words, Text.of(near + text).words

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..configuration import DialogConfig
+from .decoder import Decoder
 from .state import DecoderState
 
 _PLAIN = {
@@ -44,7 +45,7 @@ def _is_stuck(ids: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def decode(
-    model: Any, ids: Tensor, state: DecoderState, limit: int, choose: Choose | None = None
+    model: Decoder, ids: Tensor, state: DecoderState, limit: int, choose: Choose | None = None
 ) -> Tensor:
     """`ids` [B, 1] and up to `limit` words after them: the likeliest, or those of `choose`.
 

@@ -1,32 +1,28 @@
 """The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from math import inf
 from typing import Any
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin, StoppingCriteriaList, TokenizersBackend
 
-from ..configuration import DialogConfig
-from ..dialogue import Turn
 from ..dialogue.acts import Acts, act_numbers
 from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat, with_facts
-from ..inputs.batching import padded
 from ..inputs.chats import GivenFacts, facts_for_each, split_begun
 from ..inputs.replies import word_sequences
 from ..inputs.template import read_prompt
-from ..inputs.typed import WordIndex
 from ..retrieval import CaseBank
 from ..retrieval.retriever import Excluded
 from ..text import Text
 from ..utils.errors import InputError
-from ..utils.lru import LRUCache
 from ..utils.precision import generation_precision
 from .cases import distinct_cases, find_neighbours, read_cases
 from .completion import Completer
+from .decoder import Decoder
 from .loop import decode, is_plain_greedy
 from .outputs import spelled_output, stream
 from .state import DecoderState
@@ -45,68 +41,15 @@ _EXACT = (
 )
 
 
-class DialogGenerationMixin(GenerationMixin):
-    """Decoding, for a model that has `initial_state` and `step`."""
+class DialogGenerationMixin(Decoder, GenerationMixin):
+    """Finds a conversation's cases, and decodes a reply."""
 
-    config: DialogConfig
     generation_config: GenerationConfig
     tokenizer: TokenizersBackend
-    vocabulary: dict[str, int]
-    case_bank: CaseBank
-    acts_seen_in: Any  # where the model has HRG's classifier of acts
-    completers: LRUCache[tuple[object, ...], Completer]
-    completers_bank: CaseBank | None = None
-
-    @property
-    def device(self) -> torch.device:
-        raise NotImplementedError
+    weights_version: int  # goes up whenever the weights may have changed
 
     def current_bank(self) -> CaseBank:
         raise NotImplementedError
-
-    def initial_state(
-        self, prompts: Sequence[EncodedPrompt], generator: Generator | None
-    ) -> DecoderState:
-        """The decoder's state before it has any input."""
-        raise NotImplementedError
-
-    def step(self, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
-        """Log-probabilities [B, S, extended vocabulary] after `ids` [B, S], and the next state."""
-        raise NotImplementedError
-
-    def greedy_step(self, ids: Tensor, state: Any) -> tuple[Tensor, Any]:
-        """The likeliest words [B, 1] after `ids` [B, 1], and the next state."""
-        log_probs, state = self.step(ids, state)
-        return log_probs.max(-1).indices, state
-
-    def decoder_states(
-        self, prompts: Sequence[EncodedPrompt], ids: Tensor
-    ) -> tuple[Tensor, Tensor | None]:
-        """[B, S, H] after each of the inputs `ids` [B, S], and any log-probabilities of acts."""
-        raise NotImplementedError
-
-    def source_shares(self, ids: Tensor, state: Any) -> tuple[Tensor, list[list[int]]]:
-        """Where each word of one reply came from. `ids` [1, 1 + words] begin with `start`'s.
-
-        Returns the shares [words, 1 + sources] of generating and of copying from each source, and
-        for each source the position at which the model attended most to each word.
-        """
-        return torch.ones(ids.shape[1] - 1, 1), []
-
-    def start(
-        self, prompts: Sequence[EncodedPrompt], generator: Generator | None = None
-    ) -> tuple[Tensor, DecoderState]:
-        """The arguments of the first `step`, after any words of the reply that are already typed.
-
-        Args:
-            generator: Draws any latent variable. Without one, the conversation fixes it.
-        """
-        state = self.initial_state(prompts, generator)
-        ids = padded([prompt.decoder_ids[::-1] for prompt in prompts]).flip(1).to(self.device)
-        for column in ids[:, :-1].T:  # they are padded on the left
-            is_padding = column == self.config.pad_token_id
-            state = self.step(column[:, None], state)[1].keep(is_padding, state)
-        return ids[:, -1:], state
 
     def encode_prompts(
         self,
@@ -139,6 +82,7 @@ class DialogGenerationMixin(GenerationMixin):
             cases = [[case.turns(config.case_turns) for case in f["retrieved"]] for f in found]
         encoded = []
         for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
+            fields = fields | {"policy": bank.policy}
             encode = partial(
                 encode_prompt,
                 cases=its,
@@ -153,27 +97,6 @@ class DialogGenerationMixin(GenerationMixin):
             encoded.append(encode(prompt)._replace(**fields))
         return encoded
 
-    def completer(self, turns: list[Turn], act: str | None = None) -> Completer:
-        """The one for this conversation, which is kept for its next keystrokes."""
-        bank = self.current_bank()
-        if self.completers_bank is not bank:
-            self.completers.clear()
-            self.completers_bank = bank
-
-        def new(_: object) -> list[Completer]:
-            return [self.new_completer(turns, act)]
-
-        return self.completers.get_all([(id(bank), act, *turns)], new)[0]
-
-    @torch.inference_mode()
-    def new_completer(self, turns: list[Turn], act: str | None = None) -> Completer:
-        with generation_precision(self.device):
-            return Completer(self, self.encode_prompts([Prompt(turns)], dialog_act=act)[0])
-
-    @cached_property
-    def word_index(self) -> WordIndex:
-        return WordIndex(self.vocabulary)
-
     def read_reply(
         self, prompt: EncodedPrompt, ids: list[int], options: Mapping[str, Any]
     ) -> Reply:
@@ -184,7 +107,7 @@ class DialogGenerationMixin(GenerationMixin):
         """
         is_short = options.get("max_new_tokens", inf) < min(_SHORT, self.config.max_reply_words)
         is_exact = is_short or any(options.get(name) for name in _EXACT)
-        return Reply.of(prompt, ids, self.tokenizer, self.case_bank.policy, tidy=not is_exact)
+        return Reply.of(prompt, ids, self.tokenizer, prompt.policy, tidy=not is_exact)
 
     def decode_chats(self, chats: Sequence[Chat], **options: Any) -> list[str]:
         """One decoding for each chat, as the pipeline does, with any options of `generate`."""

@@ -1,7 +1,6 @@
 """Logits for each position of a tokenizer's ids, as a causal language model gives them."""
 
 from math import log
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,11 +9,12 @@ from torch.nn.functional import pad
 from ..inputs.batching import padded
 from ..inputs.spelling import align, spelled_scores
 from ..inputs.template import replies_in
+from .mixin import DialogGenerationMixin
 
 _FLOOR = -30.0  # for words that the model cannot write, so that a loss stays finite
 
 
-def token_logits(model: Any, input_ids: Tensor, kept: Tensor) -> Tensor:
+def token_logits(model: DialogGenerationMixin, input_ids: Tensor, kept: Tensor) -> Tensor:
     """[B, L, vocabulary] log-probabilities of the next id. Outside replies they are uniform."""
     size, pad_id, tokenizer = model.config.vocab_size, model.config.pad_token_id, model.tokenizer
     logits = torch.full((*input_ids.shape, size), -log(size), device=model.device)

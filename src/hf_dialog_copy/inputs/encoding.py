@@ -10,6 +10,7 @@ import torch
 from ..configuration import DialogConfig
 from ..configuration.base import MAX_CASE_WORDS
 from ..dialogue import Example, Turn
+from ..privacy import Policy
 from ..retrieval.ranking import Neighbours
 from ..text.tokenizer import END_ID, SAYS_ID, ExtendedVocabulary
 from .chats import Prompt
@@ -45,6 +46,7 @@ class EncodedPrompt(NamedTuple):
     case_turns: Sequence[CaseTurns] = ()
     case_weights: Sequence[float] = ()
     neighbours: Neighbours | None = None
+    policy: Policy | None = None  # for the last check of the reply
 
     @property
     def spoken(self) -> Passage:

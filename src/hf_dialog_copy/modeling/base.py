@@ -19,13 +19,9 @@ from ..generation.scoring import token_logits
 from ..inputs import Chat
 from ..inputs.batching import Passages
 from ..retrieval import CaseBank
-from ..suggestions import first_replies
 from ..text.shapes import Shape, shape_of
-from ..utils.lru import LRUCache
 from .layers.generator import Generator
 from .saving.pretrained import PreTrainedModelWithBank
-
-_CONVERSATIONS_KEPT = 64  # that agents are typing in
 
 
 @dataclass
@@ -50,7 +46,7 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size + len(Shape), config.embedding_size)
         self._no_split_modules = [type(self).__name__]  # its layers share tensors and indices
-        self.completers = LRUCache(_CONVERSATIONS_KEPT)
+        self.weights_version = 0
         self.dropout = nn.Dropout(config.dropout)
         self.generation_config = GenerationConfig(
             do_sample=False,
@@ -122,6 +118,9 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         )
         if not (has_choice and is_plain):
             return self.decode_chats(chats, **options)
+        # The one import that points up: choosing among replies is the assistant's work.
+        from ..assistant.drafts import first_replies
+
         return first_replies(self, chats, options.get("dialog_act"), options.get("facts"))
 
     def train(self, mode: bool = True) -> Self:
@@ -131,7 +130,7 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
 
     def forget(self) -> None:
         """Drop what was worked out with the weights as they were."""
-        self.completers.clear()
+        self.weights_version += 1
 
     def current_bank(self) -> CaseBank:
         bank = super().current_bank()

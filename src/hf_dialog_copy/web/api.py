@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException
 
+from ..assistant import Case, Completion
+from ..assistant.sources import turns_shown
 from ..cases import list_answers
 from ..feedback import record_feedback
 from ..inputs import read_chat, with_facts
-from ..suggestions import Case, Completion
-from ..suggestions.sources import turns_shown
 from . import schemas, work
 from .desk import Conversation, Desk
 from .drafter import Drafter

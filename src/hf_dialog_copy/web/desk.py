@@ -11,6 +11,8 @@ from typing import TypeVar
 
 import torch
 
+from ..assistant import Completion, complete, suggest
+from ..assistant.completions import completion_of, new_completer
 from ..cases import save_cases
 from ..dialogue import USER, Turn
 from ..generation.completion import Completer
@@ -19,8 +21,6 @@ from ..modeling.saving.commits import writing
 from ..retrieval import CaseBank
 from ..retrieval.pending import pending_names
 from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest
-from ..suggestions import Completion, complete, suggest
-from ..suggestions.completions import completion_of
 from ..utils.allowance import Allowance
 from ..utils.errors import InputError
 from ..utils.lru import LRUCache
@@ -66,7 +66,7 @@ class Desk:
     def completer(self, conversation: Conversation) -> Completer:
         model, (act, turns) = self.model, conversation
         key = self._key(conversation)
-        return self._completers.get_all([key], lambda _: [model.new_completer([*turns], act)])[0]
+        return self._completers.get_all([key], lambda _: [new_completer(model, [*turns], act)])[0]
 
     @torch.inference_mode()
     def complete(self, conversation: Conversation, typed: str) -> Completion:

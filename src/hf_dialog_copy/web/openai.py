@@ -12,7 +12,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import Field
 
-from ..suggestions import MAX_SUGGESTIONS, Suggestion
+from ..assistant import MAX_SUGGESTIONS, Suggestion
 from ..text import bare_words
 from ..text.cleaning import content_text
 from . import work

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from ..assistant import MAX_SUGGESTIONS, Case, Word
+from ..assistant.candidates import Kind
 from ..dataset_scripts.answers import MAX_ANSWER_CHARACTERS
 from ..inputs.chats import MAX_TYPED_CHARACTERS
-from ..suggestions import MAX_SUGGESTIONS, Case, Word
-from ..suggestions.candidates import Kind
 
 MAX_BODY_BYTES, MAX_MESSAGES, MAX_CHARACTERS = 1_000_000, 1000, 100_000
 

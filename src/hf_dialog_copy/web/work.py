@@ -1,7 +1,7 @@
 """What the drafting process does. Each takes its desk, and returns what a pipe can carry."""
 
+from ..assistant import Suggestions, suggest
 from ..cases import add_answers, list_answers, remove_cases
-from ..suggestions import Suggestions, suggest
 from ..utils.errors import InputError
 from . import schemas
 from .desk import Desk

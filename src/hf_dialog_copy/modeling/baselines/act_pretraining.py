@@ -4,26 +4,29 @@ import random
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ...configuration.hrg import HAEConfig
 from ...dialogue import Dialogue
 from ...inputs.batching import reply_ids
 from ...text.tokenizer import PAD_ID
+from ..base import DialogModel
 from ..hrg.expression import TextCNN
 
 _STEPS, _BATCH_SIZE, _LEARNING_RATE = 200, 64, 5e-3
 
 
-def pretrain_acts(model: Any) -> None:
+def pretrain_acts(acts: nn.Embedding, model: DialogModel, config: HAEConfig) -> None:
     """Learn them from the model's case bank, and put them in at the scale of the random ones."""
-    if learn := {"skip-gram": _skip_gram, "classifier": _classifier_rows}.get(
-        model.config.act_embedding
-    ):
-        rows, table = learn(model).detach(), model.act_embedding.weight.detach()
+    learn = {
+        "skip-gram": lambda: _skip_gram(model, acts),
+        "classifier": lambda: _classifier_rows(model, config),
+    }.get(config.act_embedding)
+    if learn:
+        rows, table = learn().detach(), acts.weight.detach()
         table.copy_(rows * table.std() / rows.std())
 
 
@@ -39,19 +42,17 @@ def _neighbours(dialogues: Iterable[Dialogue], acts: list[str]) -> Tensor:
     return torch.tensor(counts)
 
 
-def _skip_gram(model: Any) -> Tensor:
+def _skip_gram(model: DialogModel, acts: nn.Embedding) -> Tensor:
     """With a window of one, and a full softmax."""
     counts = _neighbours(model.case_bank.dialogues, list(model.config.acts))
-    centre, around = (
-        nn.Parameter(0.01 * torch.randn_like(model.act_embedding.weight)) for _ in "ab"
-    )
+    centre, around = (nn.Parameter(0.01 * torch.randn_like(acts.weight)) for _ in "ab")
     shares = counts / counts.sum().clamp(min=1)
     _fit([centre, around], lambda: -(shares * (centre @ around.T).log_softmax(-1)).sum())
     return centre
 
 
-def _classifier_rows(model: Any) -> Tensor:
-    config, rng = model.config, random.Random(torch.initial_seed())
+def _classifier_rows(model: DialogModel, config: HAEConfig) -> Tensor:
+    rng = random.Random(torch.initial_seed())
     replies = [case.reply for case in model.case_bank.cases if case.reply.act in config.acts]
     reader = deepcopy(model.embedding)
     cnn = TextCNN(config.embedding_size, config.num_filters, config.latent_size)

@@ -20,7 +20,7 @@ class HAEModel(ActModel):
         self.post_init()
 
     def init_from_cases(self) -> None:
-        pretrain_acts(self)
+        pretrain_acts(self.act_embedding, self, self.config)
 
     def condition(
         self, context: EncodedContext, acts: Tensor, noise: Tensor

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 import torch
 
+from ...assistant.candidates import Pool
+from ...assistant.choice import Choice
+from ...assistant.drafts import Drafting
 from ...dialogue import Example
 from ...inputs import as_chat
 from ...modeling import DialogModel
-from ...suggestions.candidates import Pool
-from ...suggestions.choice import Choice
-from ...suggestions.drafts import Drafting
 from ...text.similarity import overlaps
 from ...utils.precision import generation_precision
 from ...utils.progress import progress_bar

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from ...assistant.choice import Choice
+from ...assistant.completions import completion_of, worth_of
 from ...dialogue import Example
 from ...evaluation.typing_saved import completer_for, replay
 from ...generation.completion import Completer
 from ...modeling import DialogModel
-from ...suggestions.choice import Choice
-from ...suggestions.completions import completion_of, worth_of
 from ...utils.precision import generation_precision
 
 _TAKEN = 0.535  # half, with room for the noise of a small sample

@@ -1,4 +1,5 @@
-from .completions import Completion, complete
+from .assistant import ReplyAssistant, complete
+from .completions import Completion
 from .drafts import MAX_SUGGESTIONS, Suggestion, Suggestions, first_replies, suggest
 from .origins import SOURCES, Word
 from .sources import Case, Place
@@ -9,6 +10,7 @@ __all__ = [
     "Case",
     "Completion",
     "Place",
+    "ReplyAssistant",
     "Suggestion",
     "Suggestions",
     "Word",

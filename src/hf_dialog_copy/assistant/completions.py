@@ -1,14 +1,14 @@
 """Offers the next words of a reply while the agent types it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
+from ..dialogue import Turn
 from ..generation import DialogGenerationMixin
 from ..generation.completion import Completer
-from ..inputs import Chat, read_chat, with_facts
+from ..inputs import Prompt
 from ..inputs.chats import read_typed
 from ..text import is_unspaced
 from ..utils.precision import generation_precision
@@ -34,35 +34,12 @@ def worth_of(text: str, chance: float) -> float:
 
 
 @torch.inference_mode()
-def complete(
-    model: DialogGenerationMixin,
-    chat: Chat,
-    typed: str,
-    dialog_act: str | None = None,
-    facts: Mapping[str, Any] | None = None,
-) -> Completion:
-    """Offer what comes after `typed`, as far as that is expected to save the most keys.
-
-    The conversation is read once, so call this again at every keystroke.
-
-    Args:
-        chat: The messages before the reply, each with a `role` and a `content`.
-        typed: The reply so far. It may stop within a word.
-        dialog_act: The act that the reply should perform, for a model that follows acts.
-        facts: What is known of the case, as for `suggest`.
-
-    Example:
-        >>> from transformers import AutoModel
-        >>> model = AutoModel.from_pretrained("my-model")
-        >>> chat = [{"role": "user", "content": "Where is order QX-48213?"}]
-        >>> complete(model, chat, "Your order Q").text[:7]
-        'X-48213'
-    """
-    turns = with_facts(read_chat(chat, model.config), facts)
+def new_completer(model: DialogGenerationMixin, turns: list[Turn], act: str | None) -> Completer:
     with generation_precision(model.device):
-        return completion_of(model.completer(turns, dialog_act), typed)
+        return Completer(model, model.encode_prompts([Prompt(turns)], dialog_act=act)[0])
 
 
+@torch.inference_mode()
 def completion_of(completer: Completer, typed: str, least_worth: float | None = None) -> Completion:
     typed = read_typed(typed)
     least_worth = least_worth or Choice(**completer.model.config.choice or {}).least_worth
