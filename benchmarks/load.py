@@ -25,8 +25,8 @@ import aiohttp
 import numpy as np
 import psutil
 
+from hf_dialog_copy import ReplyAssistant
 from hf_dialog_copy.dataset_scripts import read_corpus
-from hf_dialog_copy.feedback import feedback_stats
 from hf_dialog_copy.modeling import load_model
 
 SECONDS, KEY_SECONDS, READING_SECONDS = 60, 0.2, 3
@@ -125,7 +125,10 @@ async def kill(folder: Path, examples: list, count: int) -> None:
             asyncio.get_running_loop().call_later(random.uniform(1, 4), client.server.kill)
             await asyncio.gather(*(send(client) for _ in range(4)))
         acknowledged += client.statuses[200]
-    added, logged = len(load_model(str(folder)).case_bank) - before, feedback_stats(folder).replies
+    added, logged = (
+        len(load_model(str(folder)).case_bank) - before,
+        ReplyAssistant.from_pretrained(folder, lazy=True).stats().replies,
+    )
     print(f"{acknowledged:,} acknowledged; {added:,} in the bank; {logged:,} in the log")
 
 

@@ -19,7 +19,7 @@ from hf_dialog_copy.dialogue import examples_of
 from hf_dialog_copy.inputs import as_chat
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval import stored_id
-from hf_dialog_copy.retrieval.ingest import ingest
+from hf_dialog_copy.store.ingest import ingest
 
 ADDRESSED = re.compile(r"(?:\b(?:Hi|Hey|Hello),? |[a-z], )([A-Z][a-z]{2,})(?=[.!?,])")
 CODE = re.compile(r"\b(?:(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6}|\d{10,})\b")

@@ -16,9 +16,9 @@ from transformers import BertConfig, BertModel, BertTokenizer, pipeline
 from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Example, Turn
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
-from hf_dialog_copy.retrieval import Entry, fingerprint
 from hf_dialog_copy.retrieval.indexing import encoder_for
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.store import Entry, fingerprint
 from hf_dialog_copy.text import build_tokenizer
 from hf_dialog_copy.text.tokenizer import END_ID
 from hf_dialog_copy.text.words import GLUE, split_words

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 TOKEN = "hf_of_the_stand_in"
-_API = re.compile(r"/api/models/([^/]+/[^/]+)(?:/(\w+)/([^/]+)(?:/(.*))?)?")
+_API = re.compile(r"/api/models/([^/]+/[^/]+)(?:/([\w-]+)/([^/]+)(?:/(.*))?)?")
 _FILE = re.compile(r"/([^/]+/[^/]+)/(resolve)/([^/]+)/(.*)")
 
 
@@ -21,6 +21,12 @@ class Repository:
         self.branches[branch] = commit = sha1(str(len(self.commits)).encode()).hexdigest()
         self.commits[commit] = files
         return commit
+
+    def squash(self, branch):
+        self.commit(branch, self.files(branch))
+        self.commits = {
+            c: f if c in self.branches.values() else {} for c, f in self.commits.items()
+        }
 
     def files(self, revision="main"):
         return self.commits[self.branches.get(revision, revision)]
@@ -55,6 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._fail(401, "RepoNotFound")
         if action == "branch":
             repository.branches.setdefault(revision, repository.branches["main"])
+            return self._send({})
+        if action == "super-squash":
+            repository.squash(revision)
             return self._send({})
         self.commit = repository.branches.get(revision or "main", revision)
         if self.commit not in repository.commits:

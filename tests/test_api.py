@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -128,7 +129,7 @@ def test_other_sites_cannot_use_a_server_without_a_key(url):
     )
 
 
-def test_approved_answers_are_edited_unless_the_folder_is_locked(url, folder):
+def test_approved_answers_are_edited_unless_that_conflicts(url, folder):
     chat, answer = [user("Do you sell vouchers?")], {"text": "Yes, {{customer name}}."}
     assert (
         ask(f"{url}/v1/answers", answer | {"questions": ["Do you sell vouchers?", "x y z"]})[0]
@@ -137,11 +138,16 @@ def test_approved_answers_are_edited_unless_the_folder_is_locked(url, folder):
     assert replies(url, chat, facts={"customer name": "Ada"})[0] == "Yes, Ada."
     [saved] = ask(f"{url}/v1/answers")[1]
     changed = saved | {"questions": ["Do you sell vouchers?"]}
-    with writing(folder):
-        assert ask(f"{url}/v1/answers", changed)[0] == 503
-    ask(f"{url}/v1/answers", changed)
-    assert ask(f"{url}/v1/answers")[1] == [changed]
-    assert ask(f"{url}/v1/answers?id={saved['id']}", method="DELETE")[0] == 204
+    with writing(folder):  # as during training
+        assert ask(f"{url}/v1/answers", changed)[0] == 204
+    [now] = ask(f"{url}/v1/answers")[1]
+    assert now == changed | {"version": now["version"]}
+    for rival in saved | {"text": "No."}, {"text": "No.", "questions": changed["questions"]}:
+        status, refusal = ask(f"{url}/v1/answers", rival)
+        assert status == 409 and saved["id"] in refusal["detail"]
+    address = f"{url}/v1/answers?id={saved['id']}"
+    assert ask(f"{address}&version={saved['version']}", method="DELETE")[0] == 409
+    assert ask(address, method="DELETE")[0] == 204
     assert "Yes, Ada." not in replies(url, chat, facts={"customer name": "Ada"})
 
 
@@ -160,16 +166,47 @@ def test_a_sent_reply_is_private_durable_and_offered_by_every_worker(trained_fol
 
         feedback = {"messages": NEW, "offered": replies(killed, NEW), "sent": SENT}
         with writing(folder):  # as during training
-            assert ask(f"{killed}/v1/feedback", feedback) == (200, {"outcome": "ignored"})
+            status, recorded = ask(f"{killed}/v1/feedback", feedback)
+        assert (status, recorded["outcome"]) == (200, "ignored")
         killed.process.kill()
         expected = {KEPT.format("Ada"), KEPT.format("[name]")}
         assert all(replies(shared, asking, key)[0] in expected for _ in range(6))
+        typing = {"messages": asking, "typed": "Yes, Ada, our workshop "}
+        stats = json.loads(cli("stats", folder, "--json").out)
         killed.log.seek(0)
         written = b"".join([killed.log.read(), *contents(folder).values()])
+
+        until(lambda: "repairs" in ask(f"{shared}/v1/complete", typing, **key)[1]["text"])
+        undo = f"{shared}/v1/feedback?id={recorded['id']}"
+        assert [ask(u, method="DELETE", **key)[0] for u in (undo, undo, f"{undo}0")] == [
+            204,
+            204,
+            404,
+        ]
+        for _ in range(6):
+            assert "workshop" not in str(replies(shared, asking, key))
+            assert "repairs" not in ask(f"{shared}/v1/complete", typing, **key)[1]["text"]
     assert not any(secret in written for secret in (b"Zebulon", b"Quarrington", b"7946 0321"))
-    assert json.loads(cli("stats", folder, "--json").out)["unanswered"] == [
+    assert stats["unanswered"] == [
         {"question": "Hi, I'm [name]. Do you repair antique gramophones?", "count": 1}
     ]
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_an_edit_that_a_full_disk_refused_never_takes_effect(trained_folder, tmp_path):
+    folder = shutil.copytree(trained_folder, tmp_path / "model")
+    refused = {"text": "We close at five.", "questions": ["When do you close?"]}
+    with serving("hf_dialog_copy", "serve", folder) as url:
+        usual = resource.prlimit(url.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(url.process.pid, resource.RLIMIT_FSIZE, (100, usual[1]))
+        status, refusal = ask(f"{url}/v1/answers", refused)
+        assert status == 503 and "MB free" in refusal["detail"]
+        assert ask(f"{url}/v1/feedback", {"messages": NEW, "sent": SENT})[0] == 503
+        resource.prlimit(url.process.pid, resource.RLIMIT_FSIZE, usual)
+        assert ask(f"{url}/v1/answers", {"text": "We open at nine."})[0] == 204
+        assert [answer["text"] for answer in ask(f"{url}/v1/answers")[1]] == ["We open at nine."]
+        assert refused["text"] not in replies(url, [user("When do you close?")])
+        assert "workshop" not in str(replies(url, NEW))
 
 
 def test_a_retrained_folder_is_picked_up_with_no_failed_request(url, folder):

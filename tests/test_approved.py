@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import assistant, tiny_model, user, write_jsonl
+from conftest import assistant, contents, tiny_model, user, write_jsonl
 
-from hf_dialog_copy import InputError, suggest
+from hf_dialog_copy import Conflict, InputError, ReplyAssistant, suggest
 from hf_dialog_copy.cases import add_answers, editing, list_answers, remove_cases
 from hf_dialog_copy.dataset_scripts import read_answers
 from hf_dialog_copy.modeling import load_model
@@ -80,7 +80,9 @@ def test_unclear_data_is_refused_with_the_cause(rows, cause):
         read_answers(rows)
 
 
-def test_an_answer_is_offered_as_written_listed_replaced_and_removed(cli, folder, tmp_path):
+def test_an_answer_is_offered_as_written_listed_replaced_and_removed(
+    cli, refusal, folder, tmp_path
+):
     running = load_model(str(folder))
     cli("cases", "add", folder, write_jsonl(tmp_path / "faq.jsonl", FAQ), "--approved")
     asking = user("My lamp is fine now. Can I have your phone number please?")
@@ -93,7 +95,9 @@ def test_an_answer_is_offered_as_written_listed_replaced_and_removed(cli, folder
     assert not {PHONE, PRICE} & set(running.reply(openings))
 
     newer = [{"question": "what is your phone number?", "answer": "We have no phone."}]
-    added = cli("cases", "add", folder, write_jsonl(tmp_path / "new.jsonl", newer), "--approved")
+    adding = "cases", "add", folder, write_jsonl(tmp_path / "new.jsonl", newer), "--approved"
+    assert "Call Ada" in refusal(*adding) and first(running, asking).reply == PHONE
+    added = cli(*adding, "--replace")
     assert "1 earlier ones were replaced" in added.err
     listed = json.loads(cli("cases", "list", folder, "--json").out)
     assert [answer["text"] for answer in listed] == [PRICE, "We have no phone."]
@@ -102,7 +106,7 @@ def test_an_answer_is_offered_as_written_listed_replaced_and_removed(cli, folder
 
     cli("cases", "remove", folder, listed[1]["id"])
     assert first(running, asking).kind != "approved"
-    assert not any(b"no phone" in file.read_bytes() for file in folder.rglob("*.json"))
+    assert not any(b"no phone" in data for data in contents(folder).values())
 
 
 def test_a_macro_is_found_by_its_own_words(folder):
@@ -141,15 +145,16 @@ def test_retraining_keeps_them_and_never_learns_them(cli, chats_file, tmp_path):
 
 
 def test_the_usual_encoder_finds_a_paraphrase_and_moves_with_the_folder(cli, folder, tmp_path):
-    cli("cases", "add", folder, write_jsonl(tmp_path / "faq.jsonl", FAQ), "--approved")
-    paraphrase = user("Is there a way to telephone you?")
+    hours = {"question": "What are your opening hours?", "answer": "From nine until five."}
+    cli("cases", "add", folder, write_jsonl(tmp_path / "faq.jsonl", [*FAQ, hours]), "--approved")
+    paraphrase = user("At what time do you open?")
     assert first(load_model(str(folder)), paraphrase).kind != "approved"
     try:
         cli("cases", "index", folder, "--encoder", "auto")
     except SystemExit as stopped:
         pytest.skip(f"the encoder cannot be downloaded: {stopped}")
     model = load_model(str(Path(folder).rename(tmp_path / "moved")))
-    assert first(model, paraphrase).reply == PHONE
+    assert first(model, paraphrase).reply == hours["answer"]
     assert "QX-48213" in first(model, user("Where is order QX-48213?")).reply
 
 
@@ -169,8 +174,79 @@ def test_retraining_refuses_to_drop_answers_that_it_cannot_read(cli, refusal, ch
     folder = tmp_path / "model"
     cli("train", chats_file, "--output", folder, "--max-steps", 1)
     cli("cases", "add", folder, write_jsonl(tmp_path / "faq.jsonl", FAQ), "--approved")
-    [saved] = folder.rglob("approved.json")
-    saved.write_bytes(damaged := saved.read_bytes()[:-5])
+    [saved] = folder.rglob("store.sqlite")
+    saved.write_bytes(damaged := saved.read_bytes()[:-600])
     again = "train", chats_file, "--output", folder, "--max-steps", 1, "--overwrite"
     assert "approved answers" in refusal(*again)
     assert saved.read_bytes() == damaged
+
+
+@pytest.fixture
+def editor(tmp_path):
+    tiny_model().save_pretrained(tmp_path / "tiny")
+    return ReplyAssistant.from_pretrained(tmp_path / "tiny")
+
+
+@pytest.mark.parametrize("same", [{"question": " WHAT is your phone number"}, {"title": "Phone"}])
+def test_an_answer_that_would_displace_another_is_refused_whole(editor, same):
+    editor.add_answers([FAQ[0] | {"title": "phone"}])
+    before = editor.answers()
+    with pytest.raises(Conflict, match=before[0].id):
+        editor.add_answers([FAQ[1], {"answer": "We have no phone.", **same}])
+    assert editor.answers() == before
+
+
+def test_the_same_text_again_adds_its_questions(editor):
+    for question in ("Can I ring you?", "Can I ring you?", "Any hotline?"):
+        editor.add_answers([{"question": question, "answer": PHONE}])
+    assert [a.questions for a in editor.answers()] == [("Can I ring you?", "Any hotline?")]
+
+
+def test_two_editors_do_not_overwrite_each_other(editor):
+    editor.add_answers(FAQ[:1])
+    [read] = editor.answers_with_uses()
+    editor.add_answers([read | {"text": "Write to us."}])
+    with pytest.raises(Conflict, match="Write to us"):
+        editor.add_answers([read | {"text": "Ring us."}])
+    with pytest.raises(Conflict, match="changed since"):
+        editor.remove_answer(read["id"], read["version"])
+    with pytest.raises(Conflict, match="same question"):  # as when an old file is added again
+        editor.add_answers(FAQ[:1])
+    [edited] = editor.answers_with_uses()
+    editor.remove_answer(edited["id"], edited["version"])
+    with pytest.raises(Conflict, match="deleted"):
+        editor.add_answers([edited | {"text": "Ring us."}])
+
+
+def test_two_brands_answer_one_question_differently(cli, editor, tmp_path):
+    question = "How long is the warranty?"
+    rows = f"question,answer,scope\n{question},One year.,\n{question},Two years.,Brand: Lumo\n"
+    (tmp_path / "a.csv").write_text(rows)
+    (tmp_path / "b.csv").write_text(f"question,answer\n{question},Drei Jahre.\n")
+    cli("cases", "add", editor.name, tmp_path / "a.csv", "--approved")
+    scope = "--scope", "brand=Hella", "--scope", "language=de"
+    cli("cases", "add", editor.name, tmp_path / "b.csv", "--approved", *scope)
+
+    def approved(**facts):
+        found = editor.suggest([user(question)], facts=facts).suggestions
+        return [suggestion.reply for suggestion in found if suggestion.kind == "approved"]
+
+    assert approved() == approved(brand="Hella") == approved(brand="Other") == ["One year."]
+    assert approved(Brand="LUMO") == approved(ticket={"brand": "Lumo"}) == ["Two years."]
+    assert approved(brand="Hella", language="de") == ["Drei Jahre."]
+
+
+def test_an_edit_writes_only_the_store_and_reads_no_cases(cli, folder, tiny_encoder, monkeypatch):
+    cli("cases", "index", folder, "--encoder", tiny_encoder)
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+    editor = ReplyAssistant.from_pretrained(folder, lazy=True)
+    editor.add_answers(FAQ)
+    editor.add_cases([{"id": "new", "question": "Any gift wrap?", "answer": "In red or blue."}])
+    editor.take_back(editor.record_feedback([user("Any harps?")], "No.").id)
+    editor.remove_cases([editor.answers()[1].id, next(iter(sample_chats(1)))["id"]])
+    assert not editor.model.follower.is_loaded
+    changed = [path.name for path, time in before.items() if path.stat().st_mtime_ns != time]
+    assert changed == ["store.sqlite"]
+
+    monkeypatch.setattr("hf_dialog_copy.retrieval.encoder.SentenceEncoder.encode_all", None)
+    assert first(load_model(str(folder)), user(FAQ[0]["question"])).reply == PHONE

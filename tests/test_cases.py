@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from conftest import PLANTED, SECRETS, assistant, contents, tiny_model, user, write_jsonl
+from sqlalchemy import Connection
 from transformers import AutoModel
 
 from hf_dialog_copy import InputError, suggest
@@ -15,8 +16,8 @@ from hf_dialog_copy.cases import add_cases, editing, remove_cases, search_cases
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import alternating
 from hf_dialog_copy.modeling import load_model
-from hf_dialog_copy.retrieval.bm25 import BM25Retriever
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.store import Transaction
 from hf_dialog_copy.training import TrainSettings
 from hf_dialog_copy.training.continuing import prepare_from
 
@@ -150,15 +151,18 @@ def test_a_bank_can_be_emptied(cli, open_folder):
     assert cli("reply", open_folder, "my order").out
 
 
-@pytest.mark.parametrize(("owner", "step"), [(BM25Retriever, "save"), (Path, "replace")])
+@pytest.mark.parametrize(("owner", "step"), [(Transaction, "put_rows"), (Connection, "commit")])
 def test_an_interrupted_change_leaves_the_old_bank_whole(open_folder, monkeypatch, owner, step):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(KeyboardInterrupt),
+        editing(open_folder) as model,
+    ):
+        remove_cases(model, ["2"])
         patch.setattr(owner, step, interrupt)
-        with editing(open_folder) as model:
-            remove_cases(model, ["2"])
     assert ids(open_folder) == ["1", "2"]
     with editing(open_folder) as model:
         remove_cases(model, ["1"])

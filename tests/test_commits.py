@@ -15,6 +15,8 @@ from hf_dialog_copy.text import build_tokenizer
 
 PRELUDE = """
 import itertools, os, resource, shutil, signal, sys
+from sqlalchemy import Engine, event
+from hf_dialog_copy import ReplyAssistant
 from hf_dialog_copy.cases import add_cases, editing, remove_cases
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import load_model
@@ -46,20 +48,25 @@ def names(folder):
 
 
 @pytest.mark.parametrize(
-    "change",
-    ["new.save_pretrained(folder)", "with editing(folder) as model: remove_cases(model, ['2'])"],
+    ("change", "steps"),
+    [
+        ("new.save_pretrained(folder)", 12),
+        ("with editing(folder) as model: remove_cases(model, ['2'])", 2),
+        ("main(['cases', 'remove', folder, '2'])", 1),
+    ],
 )
-def test_a_kill_at_any_step_leaves_the_old_model_or_the_new(folders, change):
+def test_a_kill_at_any_step_leaves_the_old_model_or_the_new(folders, change, steps):
     script = f"""
 new = load_model("new")
 for point in itertools.count():
     folder = shutil.copytree("old", f"killed-{{point:03}}")
     if not os.fork():
         steps = itertools.count()
-        def kill(event, _):
-            if event in ("os.rename", "os.rmdir") and next(steps) == point:
+        def kill(name, _):
+            if name in ("os.rename", "os.rmdir", "commit") and next(steps) == point:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(kill)
+        event.listen(Engine, "commit", lambda connection: kill("commit", ()))
         {change}
         os._exit(0)
     if not os.WIFSIGNALED(os.wait()[1]):
@@ -68,12 +75,36 @@ for point in itertools.count():
     python("-c", PRELUDE + script, folders, OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     killed = sorted(folders.glob("killed-*"))
     old, *found = (parts(AutoModel.from_pretrained(f)) for f in (folders / "old", *killed))
-    assert len(killed) > 20 and found[0] == old != found[-1]
+    assert len(killed) > steps and found[0] == old != found[-1]
     assert set(found) == {old, found[-1]}
     for folder, its_parts in zip(killed, found, strict=True):
         if its_parts != old:
             assert "你好".encode() not in b"".join(contents(folder / "cases").values())
             assert names(folder) == names(folders / "old")
+
+
+def test_a_kill_in_the_middle_of_a_commit_is_rolled_back(folders):
+    """The system kills a process whose file grows past a limit, here with pages half written."""
+    script = """
+rows = [{"id": f"n{n}", "question": "lamp " * 200, "answer": "Soon"} for n in range(40)]
+for limit in itertools.count(8000, 16000):
+    folder = shutil.copytree("old", f"killed-{limit:07}")
+    if not os.fork():
+        editor = ReplyAssistant.from_pretrained(folder)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+        editor.add_cases(rows)
+        os._exit(0)
+    if not os.WIFSIGNALED(os.wait()[1]):
+        break
+"""
+    python("-c", PRELUDE + script, folders, OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    *killed, whole = sorted(folders.glob("killed-*"))
+    saved = (folders / "old" / "cases" / "store.sqlite").read_bytes()
+    assert any((folder / "cases" / "store.sqlite").read_bytes() != saved for folder in killed)
+    assert {len(load_model(str(folder)).case_bank) for folder in killed} == {2}
+    assert len(load_model(str(whole)).case_bank) == 42
 
 
 def test_loads_are_whole_while_another_process_saves_and_edits(folders):
@@ -121,7 +152,7 @@ def test_shards_replace_a_single_file_of_weights(folders):
     assert parts(AutoModel.from_pretrained(folders / "old")) == parts(new)
 
 
-def test_an_edit_waits_for_training_and_is_not_undone(cli, tmp_path, chats_file):
+def test_an_edit_during_training_is_not_undone(cli, tmp_path, chats_file):
     folder, more = tmp_path / "model", write_jsonl(tmp_path / "more.jsonl", sample_chats(9, seed=1))
     cli("train", chats_file, "--output", folder, "--max-steps", 1)
     erased = load_model(str(folder)).case_bank.dialogues[0].id

@@ -1,20 +1,22 @@
-"""Sent replies reach every reader of a folder, once, and leave it when they are removed."""
+"""Sent replies reach every reader of a folder, once, and leave it when they are taken back."""
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
-from conftest import assistant, contents, user
+from conftest import assistant, contents, tiny_model, user
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_dialog_copy import suggest
+from hf_dialog_copy import ReplyAssistant
 from hf_dialog_copy.assistant.outcomes import outcome_of
 from hf_dialog_copy.cases import editing
-from hf_dialog_copy.feedback import record_feedback
+from hf_dialog_copy.dialogue import alternating
 from hf_dialog_copy.modeling import load_model
 
 ASKING, SENT = [user("Do you repair antique gramophones?")], "Yes, our workshop repairs them."
+GIRAFFE = ["My husband took the giraffe table", "Sorry. Your e-mail?", "cy@example.com", "Done."]
 
 
 @pytest.fixture
@@ -23,47 +25,160 @@ def folder(trained_folder, tmp_path):
 
 
 @pytest.fixture
-def model(folder):
-    return load_model(str(folder))
+def desk(folder):
+    return ReplyAssistant.from_pretrained(folder)
 
 
-def test_a_sent_reply_is_one_case_through_retries_and_saves(model, folder):
-    count, chat = len(model.case_bank), [user("Hello"), assistant("Hello!"), *ASKING]
-    for _ in range(2):
-        record_feedback(model, folder, chat, [], SENT, its_id="7")
+@pytest.fixture
+def tiny(tmp_path):
+    tiny_model().save_pretrained(tmp_path / "tiny")
+    return ReplyAssistant.from_pretrained(tmp_path / "tiny")
+
+
+def offered(desk, chat, **options):
+    return [suggestion.reply for suggestion in desk.suggest(chat, **options).suggestions]
+
+
+def send_all(desk, texts, **options):
+    """Feedback for each reply of a conversation, as it goes on. Returns their ids."""
+    ends = range(1, len(texts), 2)
+    return [desk.record_feedback(alternating(texts[:n]), texts[n], **options).id for n in ends]
+
+
+def sent_conversations(desk):
+    entries = desk.model.current_bank().entries
+    return [[turn.content for turn in e.dialogue.turns] for e in entries if e.origin == "sent"]
+
+
+def test_a_sent_reply_is_one_case_through_retries_and_saves(desk, folder):
+    model, chat = load_model(str(folder)), [user("Hello"), assistant("Hello!"), *ASKING]
+    count = len(model.case_bank)
+    assert {desk.record_feedback(chat, SENT, id="7").id for _ in range(2)} == {"7"}
     assert model.reply([ASKING]) == [SENT]
     with editing(folder):
-        record_feedback(model, folder, [user("Do you sell harps?")], [], "Not yet.")  # meanwhile
-    assert len(list(folder.glob("cases/pending/*"))) == 1
+        desk.record_feedback([user("Do you sell harps?")], "Not yet.")  # meanwhile
+    model.save_pretrained(folder)
     assert len(model.current_bank()) == len(load_model(str(folder)).case_bank) == count + 2
 
 
-def test_it_is_offered_even_where_older_replies_outvote_it(model, folder):
+def test_it_is_offered_even_where_older_replies_outvote_it(desk):
     chat, sent = [user("Where do I send a return?")], "We will collect it from your door."
-    record_feedback(model, folder, chat, [], sent)
-    assert sent in [suggestion.reply for suggestion in suggest(model, chat).suggestions]
+    desk.record_feedback(chat, sent)
+    assert sent in offered(desk, chat)
 
 
-def test_erasing_a_customer_erases_their_feedback(model, folder, cli):
-    record_feedback(model, folder, ASKING, [], SENT, customer="ada@mail.example")
-    assert model.reply([ASKING]) == [SENT]
-    cli("cases", "remove", folder, "--customer", "ada@mail.example")
-    assert b"gramophone" not in b"".join(contents(folder).values())
-    assert model.reply([ASKING]) != [SENT]
-    assert json.loads(cli("stats", folder, "--json").out)["unanswered"] == []
-
-
-def test_stats_give_shares_savings_and_the_questions_to_answer(model, folder, cli):
-    assert "No feedback yet" in cli("stats", folder).out
-    offered = ["It ships today."]
-    record_feedback(model, folder, [user("Is it late?")], offered, offered[0], was_reliable=True)
-    with (folder / "feedback.jsonl").open("a") as log:
-        log.write('\n{"case": "cut sho')
-    record_feedback(
-        model, folder, [user("Is it late?")], offered, "It ships soon.", was_reliable=True
+def test_one_that_is_taken_back_leaves_suggestions_completions_statistics_and_the_disk(
+    desk, folder
+):
+    other, typed = ReplyAssistant.from_pretrained(folder), "Yes, our workshop "
+    desk.record_feedback(ASKING, SENT, id="7")
+    assert offered(other, ASKING)[0] == SENT and "repairs" in other.complete(ASKING, typed).text
+    desk.take_back("7")
+    desk.record_feedback(ASKING, SENT, id="7")  # a retry that comes late
+    assert (
+        SENT not in offered(other, ASKING) and "repairs" not in other.complete(ASKING, typed).text
     )
+    assert not desk.stats().replies and b"workshop" not in b"".join(contents(folder).values())
+    desk.record_feedback(ASKING, "We only sell gramophones.", id="7")
+    assert offered(other, ASKING)[0] == "We only sell gramophones."
+
+
+@pytest.mark.parametrize("conversation", ["", "T-9"])
+def test_the_replies_of_a_long_conversation_are_one_and_are_erased_together(tiny, conversation):
+    texts = [*GIRAFFE[:2], *["And?", "One moment."] * 9, *GIRAFFE[2:]]
+    send_all(tiny, texts, conversation=conversation)
+    assert sent_conversations(tiny) == [[*texts[:-2], "[email]", "Done."]]
+    assert len(tiny.model.current_bank()) == 2 + 11
+    assert tiny.remove_customer("cy@example.com").startswith("Removed 1 dialogues")
+    more = alternating([*texts, "Thanks"])
+    tiny.record_feedback(more, "Enjoy the giraffe.", conversation=conversation)
+    assert b"giraffe" not in b"".join(contents(Path(tiny.name)).values())
+
+
+def test_customers_who_begin_alike_stay_apart(tiny):
+    start = ["Hello", "How can I help?"]
+    for _ in range(2):
+        send_all(tiny, start)
+    for name in "ada", "bo":
+        tiny.record_feedback(alternating([*start, f"I am {name}@example.com"]), "Thank you.")
+    tiny.remove_customer("ada@example.com")
+    assert sent_conversations(tiny) == [[*start, "I am [email]", "Thank you."]]
+    send_all(tiny, [*start, "My kettle leaks", "We will swap it."])
+    assert len(sent_conversations(tiny)) == 2
+
+
+def test_a_named_conversation_may_come_in_windows_and_with_replies_in_a_row(tiny):
+    question = user("My kettle leaks")
+    tiny.record_feedback([question], "Sorry.", conversation="c")
+    tiny.record_feedback([question, assistant("Sorry.")], "Is it new?", conversation="c")
+    tiny.record_feedback(
+        [assistant("Is it new?"), user("Yes")], "We will swap it.", conversation="c"
+    )
+    expected = ["My kettle leaks", "Sorry.", "Is it new?", "Yes", "We will swap it."]
+    assert sent_conversations(tiny) == [expected]
+
+
+def test_taking_back_one_reply_keeps_the_others(tiny):
+    first, _, last = send_all(tiny, ["Lamp?", "Red.", "Rug?", "Blue.", "Vase?", "Green."])
+    tiny.take_back(last)
+    tiny.take_back(first)
+    assert sent_conversations(tiny) == [["Lamp?", "[omitted]", "Rug?", "Blue."]]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("My badger chair squeaks.\nThanks,\nDi\nDi@example.com", {}),
+        ("<p>My badger chair squeaks.</p><a href='mailto:di@example.com'>Di</a>", {}),
+        ("My badger chair squeaks.", {"facts": {"customer": {"email": "di@example.com"}}}),
+        ("My badger chair squeaks.", {"facts": {"Customer ID": "di@example.com"}}),
+        ("My badger chair squeaks.", {"customer": " DI@example.com"}),
+    ],
+)
+def test_an_address_anywhere_marks_the_conversation(tiny, content, options):
+    tiny.record_feedback([user(content)], "We will oil it.", **options)
+    record = [{"role": "tool", "content": options["facts"]}] if "facts" in options else []
+    chat = {"id": "T", "messages": [user(content), *record, assistant("We will wax it.")]}
+    tiny.add_cases([chat | {"email": options.get("customer")}])
+    assert tiny.remove_customer("di@example.com").startswith("Removed 2 dialogues")
+    assert tiny.stats().unanswered == []
+
+
+@pytest.mark.parametrize(
+    ("sent", "facts"),
+    [
+        ("Dear Ada, gramophones are repaired at our workshop by the river.", {"name": "Ada"}),
+        ("Dear Bo,  gramophones are repaired at our workshop by the river!", None),
+        ("Hello! Dear Bo, gramophones are repaired at our workshop by the river. Bye", None),
+    ],
+)
+def test_a_sent_approved_answer_is_a_use_of_it_and_no_case(tiny, sent, facts):
+    text = "Dear {{name}}, gramophones are repaired at our workshop by the river."
+    tiny.add_answers([{"question": ASKING[0]["content"], "answer": text}])
+    tiny.record_feedback(ASKING, sent, facts=facts)
+    tiny.record_feedback([*ASKING, assistant(sent), user("Thanks")], "You are welcome.")
+    [answer] = tiny.answers_with_uses()
+    assert answer["uses"] == 1 and tiny.stats().replies == 2
+    tiny.remove_answer(answer["id"])
+    assert b"river" not in b"".join(contents(Path(tiny.name)).values())
+
+
+def test_an_answer_that_was_edited_after_it_was_offered_is_no_case_either(tiny):
+    tiny.add_answers([{"id": "a", "question": ASKING[0]["content"], "answer": "Yes."}])
+    suggestions = tiny.suggest(ASKING).suggestions
+    tiny.add_answers([{"id": "a", "question": ASKING[0]["content"], "answer": "No longer."}])
+    tiny.record_feedback(ASKING, "Yes.", suggestions)
+    assert not sent_conversations(tiny)
+    tiny.record_feedback(ASKING, "No longer, but we know somebody who does.")
+    assert sent_conversations(tiny)
+
+
+def test_stats_give_shares_savings_and_the_questions_to_answer(desk, folder, cli):
+    assert "No feedback yet" in cli("stats", folder).out
+    for sent in "It ships today.", "It ships soon.":
+        desk.record_feedback([user("Is it late?")], sent, ["It ships today."], was_reliable=True)
     for text in ("Do you repair harps?", "do you repair harps"):
-        record_feedback(model, folder, [user(text)], ["No."], "Yes!", completed=1)
+        desk.record_feedback([user(text)], "Yes!", ["No."], completed=1)
     stats = json.loads(cli("stats", folder, "--json").out)
     [unanswered] = stats.pop("unanswered")
     assert unanswered["count"] == 2 and "harps" in unanswered["question"]

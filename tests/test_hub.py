@@ -3,12 +3,15 @@
 import json
 import re
 import threading
+from pathlib import Path
 
 import pytest
-from conftest import contents, python, user
+from conftest import contents, python, tiny_model, user
 from hub_stand_in import TOKEN, Hub
 from huggingface_hub import ModelCard
 from transformers import AutoModel
+
+from hf_dialog_copy import ReplyAssistant
 
 QUESTION = "Where is order QX-48213?"
 PRELUDE = f"""
@@ -59,7 +62,8 @@ model.push_to_hub("team/nested", token=token, private=False, subfolder="small")
 remove_cases(model, [model.case_bank.dialogues[0].id])
 model.push_to_hub("team/drafts", token=token, revision="next", subfolder="small")
 folder = {str(tmp_path_factory.mktemp("saved"))!r}
-model.save_pretrained(folder, push_to_hub=True, repo_id="team/drafts", token=token)
+pushing = dict(repo_id="team/drafts", token=token, squash_history=False)
+model.save_pretrained(folder, push_to_hub=True, **pushing)
 print(json.dumps({{"whole": whole, "smaller": seen(model), "first": first}}))
 """)
 
@@ -68,7 +72,7 @@ def test_an_upload_holds_everything_and_is_private(hub, pushed, trained_folder):
     drafts, public = hub.repositories["team/drafts"], hub.repositories["team/open"]
     assert (drafts.private, public.private) == (True, False)
     assert set(drafts.files()) == {p.as_posix() for p in contents(trained_folder)} - {".editing"}
-    assert "small/cases/bank-1/topic/data.csc.index.npy" in drafts.files("next")
+    assert "small/cases/store.sqlite" in drafts.files("next")
     nested = hub.repositories["team/nested"]
     assert set(nested.files()) == {"dialog_copy.py", *(f"small/{name}" for name in public.files())}
     assert len(nested.commits) == 2  # the empty one that it began with, and the upload
@@ -139,6 +143,47 @@ print(json.dumps(list(map(failure, calls))))
     words, piped = hub.repositories["team/words"], hub.repositories["team/piped"]
     assert not words.private and not [name for name in words.files() if "cases" in name]
     assert piped.private and "cases/bank.json" in piped.files()
+
+
+def test_a_push_after_an_erasure_must_be_told_about_the_history(hub, run, tmp_path):
+    tiny_model().save_pretrained(tmp_path)
+    editor = ReplyAssistant.from_pretrained(tmp_path)
+    editor.record_feedback([user("My walrus vase leaks")], "Oh no.", customer="7", agent="kit-9")
+    refusals = run(f"""
+editor = hf_dialog_copy.ReplyAssistant.from_pretrained({str(tmp_path)!r})
+push = lambda name, **more: failure(lambda: editor.model.push_to_hub(name, token=token, **more))
+found = [push("team/kept"), push("team/squashed")]
+editor.remove_customer("7")
+found += [push("team/kept"), push("team/kept", revision="next"), push("team/first")]
+found += [push("team/kept", squash_history=False), push("team/squashed", squash_history=True)]
+print(json.dumps([*found, push("team/squashed")]))
+""")
+    assert [bool(refusal) for refusal in refusals] == [0, 0, 1, 1, 0, 0, 0, 0]
+    assert "squash_history=True" in refusals[2]
+    kept, squashed = (
+        b"".join(
+            data for files in hub.repositories[name].commits.values() for data in files.values()
+        )
+        for name in ("team/kept", "team/squashed")
+    )
+    assert b"walrus" in kept and b"walrus" not in squashed
+    assert b"kit-9" in contents(tmp_path)[Path("cases/store.sqlite")] and b"kit-9" not in kept
+
+
+def test_a_hub_cache_opens_and_refuses_edits(run, pushed):
+    refusals, is_same = run("""
+from pathlib import Path
+from huggingface_hub import snapshot_download
+from hf_dialog_copy.cases import editing
+cached = Path(snapshot_download("team/open"))
+files = lambda: {path: path.read_bytes() for path in cached.parents[1].rglob("*") if path.is_file()}
+before, editors = files(), map(hf_dialog_copy.ReplyAssistant.from_pretrained, [cached, "team/open"])
+calls = [lambda e=e: e.remove_cases([e.model.case_bank.dialogues[0].id]) for e in editors]
+calls.append(lambda: AutoModel.from_pretrained(cached).save_pretrained(cached))
+calls.append(editing(cached).__enter__)
+print(json.dumps([list(map(failure, calls)), files() == before]))
+""")
+    assert is_same and all("Hub" in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize("name", ["trained_folder", "hrg_folder"])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import on_two_ranks, user, write_jsonl
 
+from hf_dialog_copy import ReplyAssistant
 from hf_dialog_copy.cases import search_cases
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval import RETRIEVERS
@@ -55,9 +56,18 @@ def test_running_models_survive_an_edit_and_removed_text_stays_off_the_server(
     [second] = indexes()
     assert second != first
 
-    RETRIEVERS["opensearch"].delete(second)
+    RETRIEVERS["opensearch"].connect().indices.delete(index=second)
     assert json.loads(cli("cases", "search", folder, QUESTION, "--json").out)
     assert indexes() == {second}
+
+
+def test_an_erasure_deletes_the_indexes_that_sent_replies_left(cli, folder, indexes):
+    running = ReplyAssistant.from_pretrained(folder)
+    running.record_feedback([user("My walrus vase leaks")], "Oh no.", customer="7")
+    assert running.search_cases([user("walrus")]) and len(indexes()) == 1
+    cli("cases", "remove", folder, "--customer", "7")
+    assert not indexes()
+    assert not running.search_cases([user("walrus")])
 
 
 def test_retraining_deletes_the_old_index(cli, folder, indexes, tmp_path):

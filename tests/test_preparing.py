@@ -4,6 +4,7 @@ import json
 import random
 from pathlib import Path
 
+import bm25s
 import numpy as np
 import pytest
 from conftest import AS_IN_THE_PAPER, PLANTED, SECRETS
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.retrieval import bm25
-from hf_dialog_copy.retrieval.terms import FIELD_WEIGHTS, query_of
+from hf_dialog_copy.retrieval.terms import FIELD_WEIGHTS, fields_of, query_of
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.training import TrainSettings
 from hf_dialog_copy.training.prepare import prepare
@@ -33,8 +34,8 @@ def prepared(dialogues=DIALOGUES, **settings):
 
 def test_a_second_run_neither_looks_for_details_nor_searches(monkeypatch):
     first = prepared()
-    monkeypatch.delattr("hf_dialog_copy.retrieval.ingest.Redactor")
-    monkeypatch.delattr("hf_dialog_copy.retrieval.bm25._index")
+    monkeypatch.delattr("hf_dialog_copy.store.ingest.Redactor")
+    monkeypatch.delattr("hf_dialog_copy.retrieval.bm25._weigh")
     assert prepared() == first
 
 
@@ -89,9 +90,12 @@ def test_searching_in_parts_keeps_the_examples_in_order(monkeypatch):
 def test_the_scores_are_those_of_bm25s():
     contexts = [dialogue.turns[:3] for dialogue in DIALOGUES]
     retriever = bm25.BM25Retriever.build(contexts)
+    indexes = {field: bm25s.BM25() for field in FIELD_WEIGHTS}
+    for field, index in indexes.items():
+        index.index([["*", *fields_of(turns)[field]] for turns in contexts], show_progress=False)
     for context, found in zip(contexts, retriever.search(contexts, 5, [()] * 62), strict=True):
         scores = sum(
-            FIELD_WEIGHTS[field] * retriever.indexes[field].get_scores(terms)
+            FIELD_WEIGHTS[field] * indexes[field].get_scores(terms)
             for field, terms in query_of(context).items()
             if terms
         )

@@ -4,12 +4,12 @@ import os
 import threading
 
 import pytest
-from conftest import PAST, bank_of, contents, dialogue, replies
+from conftest import PAST, bank_of, dialogue, replies, tiny_model
 
 from hf_dialog_copy.dataset_scripts import read_corpus
-from hf_dialog_copy.retrieval import RETRIEVERS
-from hf_dialog_copy.retrieval.bm25 import BM25Retriever
-from hf_dialog_copy.retrieval.storage import load_bank, read_manifest, save_bank
+from hf_dialog_copy.modeling import load_model
+from hf_dialog_copy.retrieval import RETRIEVERS, bm25
+from hf_dialog_copy.retrieval.terms import fields_of
 from hf_dialog_copy.sample import sample_chats
 
 SHOP = [
@@ -50,10 +50,10 @@ def test_more_cases_than_the_bank_has(bank):
 
 
 def saved_and_moved(bank, tmp_path):
-    folder = tmp_path / "moved"
-    save_bank(bank, tmp_path / "first", folder, model=None)
-    (tmp_path / "first").rename(folder)
-    return load_bank(folder, read_manifest(folder), bank.config)
+    model = tiny_model(privacy=False)
+    model.case_bank = bank
+    model.save_pretrained(tmp_path / "first")
+    return load_model(str((tmp_path / "first").rename(tmp_path / "moved"))).case_bank
 
 
 def test_an_empty_bank(index, tmp_path):
@@ -110,21 +110,15 @@ def test_threads_can_share_a_bank(bank):
     assert found == [replies(bank, "I want a refund")] * 8
 
 
-def test_a_small_edit_of_a_large_index_scores_as_a_new_one_and_keeps_no_removed_word(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr("hf_dialog_copy.retrieval.bm25._LARGE", 400)
+def test_an_edited_index_scores_as_a_new_one_and_reads_only_the_added_text(monkeypatch):
     chats = read_corpus(sample_chats(200)).dialogues
     old = bank_of(dialogue("gone", "A zeppelin for my order", "No."), *chats)
-    monkeypatch.setattr(BM25Retriever, "build", None)
-    edited = old.edited(
-        {0},
-        bank_of(dialogue("new", "A voucher for my order", "Yes."), index=lambda _: None).entries,
-    )
-    monkeypatch.undo()
-    edited.retriever.save(tmp_path)
-    assert b"zeppelin" not in b"".join(contents(tmp_path).values())
-    saved, new = BM25Retriever.load(tmp_path, []), bank_of(*edited.dialogues).retriever
-    for text in ("my voucher order", "Where is my lamp?"):
-        scores = [index._scores([index._query(dialogue("", text).turns)]) for index in (saved, new)]
-        assert scores[0] == pytest.approx(scores[1], rel=0.03)
+    added, read = bank_of(dialogue("new", "A voucher for my order", "Yes.")).entries, []
+    with monkeypatch.context() as patch:
+        patch.setattr(bm25, "fields_of", lambda turns: read.append(turns) or fields_of(turns))
+        edited = old.edited({0}, added)
+    assert len(read) == 1
+    for text in ("my voucher order", "Where is my lamp?", "zeppelin"):
+        indexes = edited.retriever, bank_of(*edited.dialogues).retriever
+        scores = [index._scores([index._query(dialogue("", text).turns)]) for index in indexes]
+        assert scores[0] == pytest.approx(scores[1])

@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from hf_dialog_copy import InputError
 from hf_dialog_copy.retrieval.bm25 import BM25Retriever
+from hf_dialog_copy.store import Transaction
 
 QUESTION = "Where is order QX-48213?"
 
@@ -54,9 +55,8 @@ def test_a_folder_holds_no_pickle_and_no_path(trained):
     files = contents(trained)
     assert {path.suffix for path in files} == {
         ".json",
-        ".jsonl",
+        ".sqlite",
         ".safetensors",
-        ".npy",
         ".jinja",
         ".md",
         ".png",
@@ -75,14 +75,15 @@ def test_loading_restores_weights_tokenizer_and_bank(model, folder, auto_class):
     assert AutoTokenizer.from_pretrained(folder)(QUESTION) == model.tokenizer(QUESTION)
 
 
-def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatch):
+@pytest.mark.parametrize(("owner", "step"), [(BM25Retriever, "save"), (Transaction, "finish")])
+def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatch, owner, step):
     def disk_full(*_):
         raise OSError("No space left on device")
 
     before = contents(folder)
     with torch.no_grad():
         model.generator.bias += 1
-    monkeypatch.setattr(BM25Retriever, "save", disk_full)
+    monkeypatch.setattr(owner, step, disk_full)
     with pytest.raises(OSError, match="No space"):
         model.save_pretrained(folder)
     assert contents(folder) == before
@@ -98,8 +99,7 @@ def test_a_failed_save_leaves_the_previous_model_whole(model, folder, monkeypatc
         ("model.safetensors", "weights"),
         ("tokenizer.json", "tokenizer"),
         ("cases/bank.json", "case bank"),
-        ("cases/bank-1/dialogues.jsonl", "case bank"),
-        ("cases/bank-1/topic/data.csc.index.npy", "case bank"),
+        ("cases/store.sqlite", "case bank"),
     ],
 )
 def test_a_damaged_file_is_named(folder, refusal, file, named, damage):
@@ -107,10 +107,10 @@ def test_a_damaged_file_is_named(folder, refusal, file, named, damage):
     assert named in refusal("reply", folder, "hi").replace(str(folder), "")
 
 
-def test_a_bank_with_lines_taken_out_is_refused(folder):
-    path = folder / "cases/bank-1/dialogues.jsonl"
-    path.write_bytes(path.read_bytes().splitlines()[1])
-    with pytest.raises(InputError, match="does not hold the cases that were indexed"):
+def test_a_store_from_another_save_is_refused(model, folder, tmp_path):
+    model.save_pretrained(tmp_path / "other")
+    shutil.copy(tmp_path / "other/cases/store.sqlite", folder / "cases")
+    with pytest.raises(InputError, match="different saves"):
         AutoModel.from_pretrained(folder)
 
 
@@ -125,7 +125,7 @@ def test_missing_weights_are_not_made_up(folder):
 
 def test_a_newer_format_is_refused(folder, refusal):
     config = json.loads((folder / "config.json").read_text())
-    assert config["format_version"] == 2
+    assert config["format_version"] == 3
     (folder / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     assert "format version 99" in refusal("reply", folder, "hi")
     with pytest.raises(InputError, match="Upgrade"):

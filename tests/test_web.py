@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import serving
 
-from hf_dialog_copy.feedback import feedback_stats
+from hf_dialog_copy import ReplyAssistant
 
 WHERE, RETURN = "Where is order QX-48213?", "Where do I send a return?"
 COURIER = "Customer: I missed the delivery.\nAgent: No problem.\nCustomer: Who is bringing it?"
@@ -111,7 +111,7 @@ def test_a_suggestion_is_used_by_its_key_and_the_sent_reply_is_learnt(visit, url
     with page.expect_response("**/v1/feedback"):
         click(page, "Send")
     expect_turns(page, WHERE, draft)
-    assert feedback_stats(folder).accepted == 100
+    assert ReplyAssistant.from_pretrained(folder, lazy=True).stats().accepted == 100
 
 
 def test_tab_takes_a_grey_completion(page):
@@ -173,6 +173,58 @@ def test_turns_are_edited_deleted_and_restored(page):
     expect(page.locator("#reply")).to_have_value("Mine")
 
 
+def test_undo_edit_and_delete_take_a_sent_reply_back_even_while_it_waits(visit, url, folder):
+    page, watcher = visit(url, learns=True), ReplyAssistant.from_pretrained(folder)
+
+    def send(text):
+        page.fill("#reply", text)
+        click(page, "Send")
+
+    def learnt():
+        page.wait_for_function("() => !JSON.parse(sessionStorage['reply-desk']).outbox.length")
+        return [reply for reply in watcher.model.current_bank().replies if "harp" in reply]
+
+    say(page, "Do you tune antique harps?")
+    send("We burn harps.")
+    assert learnt() == ["We burn harps."]
+    click(page, "Undo")
+    assert learnt() == []
+    send("We sell harps.")
+    click(page, "Edit turn 2")
+    page.get_by_label("Turn", exact=True).fill("We tune harps.")
+    click(page, "Save")
+    assert learnt() == ["We tune harps."]
+    click(page, "Delete turn 2")
+    assert learnt() == []
+    click(page, "Undo")
+    assert learnt() == ["We tune harps."]
+
+    page.route("**/v1/feedback*", lambda route: route.abort())
+    say(page, "And big ones?")
+    send("Big harps go in the bin.")
+    click(page, "Delete turn 4")
+    page.reload()
+    page.unroute("**/v1/feedback*")
+    click(page, "New conversation")
+    assert learnt() == ["We tune harps."]
+    expect(page.locator("#notice")).to_be_empty()
+
+
+def test_a_conflict_between_answers_is_shown_and_can_be_overruled(page, folder):
+    editor, question = ReplyAssistant.from_pretrained(folder, lazy=True), "Do you hire out tubas?"
+    editor.add_answers([{"question": question, "answer": "By the day."}], scope="brand=Lumo")
+    click(page, "Approved answers")
+    page.fill("#answer-questions", question)
+    page.fill("#answer-scope", "Brand: lumo")
+    page.fill("#answer-text", "By the week.")
+    for choice, text in ("Leave it", "By the day."), ("Save mine in its place", "By the week."):
+        click(page, "Save answer")
+        expect(page.locator("#question-text")).to_contain_text("By the day.")
+        click(page, choice)
+        expect(page.locator("#answer-list .draft")).to_have_text([text])
+    editor.remove_answer(editor.answers()[0].id)
+
+
 def test_an_approved_answer_is_added_and_edited(page):
     say(page, "Do you sell vouchers?")
     click(page, "Approved answers")
@@ -209,7 +261,7 @@ def test_work_outlasts_a_network_cut_a_reload_and_a_restart(visit, trained_folde
         expect(first_draft(page)).to_be_attached()
         page.wait_for_function("() => !JSON.parse(sessionStorage['reply-desk']).outbox.length")
     expect_turns(page, WHERE, "Half of #reply", RETURN)
-    assert feedback_stats(folder).replies == 1
+    assert ReplyAssistant.from_pretrained(folder, lazy=True).stats().replies == 1
 
 
 def test_a_message_is_kept_while_it_is_busy_and_a_late_answer_is_ignored(page):

@@ -1,12 +1,18 @@
-"""Which approved answers are offered, and where among the suggestions."""
+"""Which approved answers are offered, where among the suggestions, and which one was sent."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
-from ..dialogue import Turn
+from ..dialogue import Answer, Turn
+from ..dialogue.answers import plain
+from ..inputs.facts import Facts
+from ..privacy.details import key_of
 from ..retrieval import CaseBank
 from ..retrieval.approved import Match
 
 _NEARLY = 0.1  # under its threshold
+_PARTICULAR = 30  # letters. A shorter answer may be part of a reply by chance
+_BLANK = re.compile(r"\{\{[^{}]*\}\}|\[[\w ]+\]")
 
 
 def answers_for(
@@ -17,12 +23,54 @@ def answers_for(
     Of several suggestions, at least one is left for another kind of reply.
     """
     just_sent = "\n".join(t.content for t in turns[-2:] if t.role == bank.config.reply_role)
-    matches = [
-        match
-        for match in bank.approved.matches(turns[-1].content, count + 1)
-        if match.answer.text.startswith(typed) and match.answer.text not in just_sent
+    facts = Facts(turns, {})
+    in_scope = [
+        answer for answer in bank.approved.answers if answer.scope and _is_for(answer, facts)
     ]
+
+    def fits(answer: Answer) -> bool:
+        is_open = answer.text.startswith(typed) and answer.text not in just_sent
+        is_narrowest = not any(_overrules(other, answer) for other in in_scope)
+        return is_open and is_narrowest and _is_for(answer, facts)
+
+    matches = bank.approved.matches(turns[-1].content, count + 1, fits)
     if asked := [match for match in matches if match.is_asked_for]:
         return asked[: max(1, count - 1)], []
     near = [match for match in matches if match.similarity >= match.threshold - _NEARLY]
     return [], near[:1] if count > 2 else []
+
+
+def _is_for(answer: Answer, facts: Facts) -> bool:
+    """Whether the facts have all that its scope asks for."""
+    fields = ((facts.named(name), value) for name, value in answer.scope.items())
+    return all(field and plain(field.value) == plain(value) for field, value in fields)
+
+
+def _overrules(narrower: Answer, answer: Answer) -> bool:
+    """A brand's own answer to a question comes in place of the general one."""
+    if not narrower.scope.keys() > answer.scope.keys():
+        return False
+    return not {c.text for c in narrower.claims()}.isdisjoint(c.text for c in answer.claims())
+
+
+def answer_in(reply: str, answers: Iterable[Answer], facts: Facts) -> Answer | None:
+    """The answer that a reply is, though its blanks were filled or a greeting was added."""
+    whole = key_of(reply)
+    without_facts = key_of(_BLANK.sub("", facts.template_of(reply)))
+    # Of several that fit, the longest is meant, and then the one for this conversation's scope.
+    for answer in sorted(answers, key=lambda a: (-len(a.text), not _is_for(a, facts))):
+        parts = list(map(key_of, _BLANK.split(answer.text)))
+        if reply == answer.text or "".join(parts) in {whole, without_facts} - {""}:
+            return answer
+        if sum(map(len, parts)) >= max(_PARTICULAR, len(whole) / 2) and _holds(whole, parts):
+            return answer
+    return None
+
+
+def _holds(text: str, parts: Iterable[str]) -> bool:
+    """In that order."""
+    for part in parts:
+        _, found, text = text.partition(part) if part else ("", "", text)
+        if found != part:
+            return False
+    return True

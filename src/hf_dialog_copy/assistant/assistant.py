@@ -1,23 +1,60 @@
-"""What a team runs: a model, and the conversations that agents are typing in."""
+"""What a team runs: suggestions, completions, feedback and edits, over one model and one store."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, cast
 from weakref import WeakKeyDictionary, proxy
 
+from ..dialogue import Example, Turn
 from ..generation.completion import Completer
 from ..inputs import Chat, read_chat, with_facts
 from ..modeling import DialogModel
+from ..store.conversations import with_id
+from ..utils.errors import NotFound
 from ..utils.lru import LRUCache
 from ..utils.precision import generation_precision
 from .completions import Completion, completion_of, new_completer
+from .drafts import Suggestions, suggest
+from .feedback import FeedbackMixin
+from .sources import Case, turns_shown
 
 _CONVERSATIONS_KEPT = 128
 
 
-class ReplyAssistant:
-    def __init__(self, model: DialogModel) -> None:
-        self.model = model
-        self.conversations: LRUCache[object, Completer] = LRUCache(_CONVERSATIONS_KEPT)
+class ReplyAssistant(FeedbackMixin):
+    """Drafts replies, learns from those that were sent, and takes corrections.
+
+    Threads can share one, and any number of processes can share a folder.
+
+    Example:
+        >>> assistant = ReplyAssistant.from_pretrained("my-model")
+        >>> chat = [{"role": "user", "content": "Do you repair antique gramophones?"}]
+        >>> feedback = assistant.record_feedback(chat, "Yes, our workshop does.")
+        >>> assistant.suggest(chat).suggestions[0].reply
+        'Yes, our workshop does.'
+        >>> assistant.take_back(feedback.id)
+        >>> "workshop" in assistant.suggest(chat).suggestions[0].reply
+        False
+    """
+
+    def __init__(self, model: DialogModel | None) -> None:
+        super().__init__(model)
+        # Those that agents are typing in. A newly sent reply leaves them be, or every agent's
+        # conversation would be read again in mid-word. Any correction clears them.
+        self.conversations: LRUCache[tuple[Hashable, ...], Completer] = LRUCache(
+            _CONVERSATIONS_KEPT
+        )
+        self._read_with: Hashable = None
+
+    def suggest(
+        self,
+        messages: Chat,
+        count: int = 3,
+        dialog_act: str | None = None,
+        typed: str = "",
+        facts: Mapping[str, Any] | None = None,
+    ) -> Suggestions:
+        """Several replies that differ. The arguments are those of `hf_dialog_copy.suggest`."""
+        return suggest(self.model, messages, count, dialog_act, typed, facts)
 
     def complete(
         self,
@@ -26,14 +63,56 @@ class ReplyAssistant:
         dialog_act: str | None = None,
         facts: Mapping[str, Any] | None = None,
     ) -> Completion:
+        """What comes after `typed`. The arguments are those of `hf_dialog_copy.complete`."""
         model = self.model
         turns = with_facts(read_chat(messages, model.config), facts)
-        key = model.current_bank(), model.weights_version, dialog_act, *turns
         [completer] = self.conversations.get_all(
-            [key], lambda _: [new_completer(model, turns, dialog_act)]
+            [self._key(model, turns, dialog_act)],
+            lambda _: [new_completer(model, turns, dialog_act)],
         )
-        with generation_precision(model.device):
-            return completion_of(completer, typed)
+        return _completion(completer, typed)
+
+    def complete_if_read(
+        self, messages: Chat, typed: str, dialog_act: str | None, facts: Mapping[str, Any] | None
+    ) -> Completion | None:
+        """The same, or None at a conversation's first keystroke, which is the slow one."""
+        model = self.model
+        turns = with_facts(read_chat(messages, model.config), facts)
+        completer = self.conversations.get(self._key(model, turns, dialog_act))
+        return _completion(completer, typed) if completer else None
+
+    def _key(self, model: DialogModel, turns: list[Turn], act: str | None) -> tuple[Hashable, ...]:
+        now = id(model.follower), model.follower.corrections(), model.weights_version
+        if now != self._read_with:
+            self.conversations.clear()
+            self._read_with = now
+        return now, act, *turns
+
+    def _close(self, turns: list[Turn]) -> None:
+        self.conversations.discard_where(lambda key: key[2:] == tuple(turns))
+
+    def search_cases(self, messages: Chat, count: int | None = None) -> list[Example]:
+        """The cases that the search back end finds for a conversation.
+
+        Args:
+            count: By default 3, or as many as the network attends to.
+        """
+        config, bank = self.model.config, self.model.current_bank()
+        usual = config.num_cases if config.attends_to_cases else 3
+        return bank.search([read_chat(messages, config)], count or usual)[0]
+
+    def conversation(self, conversation_id: str) -> Case:
+        """A past conversation in full, as it is stored."""
+        with self.store.reading() as db:
+            for entry in with_id(db, conversation_id):
+                if entry.origin != "held out":
+                    return turns_shown(entry.dialogue.id, entry.dialogue.turns, db.model.config)
+        raise NotFound("The bank has no such conversation.")
+
+
+def _completion(completer: Completer, typed: str) -> Completion:
+    with generation_precision(completer.model.device):
+        return completion_of(completer, typed)
 
 
 _ASSISTANTS: WeakKeyDictionary[DialogModel, ReplyAssistant] = WeakKeyDictionary()

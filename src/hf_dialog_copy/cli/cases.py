@@ -4,12 +4,23 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..dataset_scripts import ReadOptions
-from ..utils.errors import InputError
+from ..utils.errors import Conflict, InputError
 from ..utils.progress import logger
-from .flags import RETRIEVERS, add_data_arguments, add_turn_arguments, chat_in, from_flags, positive
+from .flags import (
+    RETRIEVERS,
+    add_data_arguments,
+    add_turn_arguments,
+    chat_in,
+    from_flags,
+    positive,
+    text_in,
+)
+
+if TYPE_CHECKING:
+    from ..assistant import ReplyAssistant
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +38,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add.add_argument(
         "--approved", action="store_true", help="answers or macros, to offer as they are written"
     )
+    add.add_argument(
+        "--scope",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a fact that a conversation needs for these answers; may be repeated",
+    )
+    add.add_argument(
+        "--replace", action="store_true", help="let them take other answers' questions and titles"
+    )
     listing = action(_list)
     listing.add_argument(
         "--approved", action="store_true", help="the default: no others are listed"
@@ -34,9 +55,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     listing.add_argument(
         "--json", action="store_true", help="print a JSON list, which `add` can read"
     )
-    remove = action(_remove)
-    remove.add_argument("ids", metavar="ID", nargs="*", help="a conversation's or an answer's id")
-    remove.add_argument("--customer", metavar="EMAIL_OR_ID", help="all of their conversations")
+    for named in action(_remove), action(_allow):
+        named.add_argument(
+            "ids", metavar="ID", nargs="*", help="a conversation's or an answer's id"
+        )
+        named.add_argument("--customer", metavar="EMAIL_OR_ID", help="all of their conversations")
     search = action(_search)
     add_turn_arguments(search)
     search.add_argument("--count", type=positive(int), metavar="K", help="default: 3")
@@ -62,57 +85,75 @@ def run(args: Namespace) -> None:
 
 def _add(args: Namespace) -> None:
     """Add conversations as cases, or approved answers."""
-    from ..cases import add_answers, add_cases, editing
+    if (args.scope or args.replace) and not args.approved:
+        raise InputError("--scope and --replace are for approved answers: pass --approved too.")
+    assistant, options = _editor(args), from_flags(ReadOptions, args)
+    if not args.approved:
+        return logger.info(assistant.add_cases(args.data, options))
+    try:
+        scope = ";".join(map(text_in, args.scope))
+        logger.info(assistant.add_answers(args.data, options, scope=scope, replace=args.replace))
+    except Conflict as conflict:
+        raise InputError(
+            f"{conflict} Pass --replace for the new answers to win, or give them a --scope."
+        ) from None
 
-    with editing(args.folder) as model:
-        add = add_answers if args.approved else add_cases
-        summary = add(model, args.data, from_flags(ReadOptions, args))
-    logger.info(summary)
+
+def _editor(args: Namespace) -> "ReplyAssistant":
+    from ..assistant import ReplyAssistant
+    from ..cases import local_folder
+
+    return ReplyAssistant.from_pretrained(local_folder(args.folder), lazy=True)
 
 
 def _list(args: Namespace) -> None:
     """Show the approved answers."""
-    from ..cases import list_answers
-    from ..modeling import load_model
+    from ..assistant import ReplyAssistant
 
-    answers = list_answers(load_model(args.folder))
+    answers = ReplyAssistant.from_pretrained(args.folder, lazy=True).answers_with_uses()
     if args.json:
-        print(json.dumps([answer._asdict() for answer in answers], ensure_ascii=False))
+        print(json.dumps(answers, ensure_ascii=False))
         return
     for answer in answers:
-        lines = [*(f"Q: {question}" for question in answer.questions), f"A: {answer.text}"]
+        scope = (f"{name}={value}" for name, value in answer["scope"].items())
+        heading = answer["id"], answer["title"], *scope, f"(sent {answer['uses']:,} times)"
+        lines = [*(f"Q: {question}" for question in answer["questions"]), f"A: {answer['text']}"]
         print(
-            f"{answer.id}  {answer.title}".strip(),
-            *(f"  {' '.join(line.split())}" for line in lines),
-            sep="\n",
+            "  ".join(filter(None, heading)), *(f"  {' '.join(x.split())}" for x in lines), sep="\n"
         )
     if not answers:
         logger.info("The bank has no approved answers.")
 
 
 def _remove(args: Namespace) -> None:
-    """Delete conversations or approved answers from the bank."""
-    from ..cases import editing, remove_cases, remove_customer
+    """Erase conversations for good, or delete approved answers."""
+    _check_named(args)
+    assistant = _editor(args)
+    logger.info(
+        assistant.remove_cases(args.ids) if args.ids else assistant.remove_customer(args.customer)
+    )
 
+
+def _allow(args: Namespace) -> None:
+    """Let later data bring back what was erased."""
+    _check_named(args)
+    logger.info(_editor(args).allow(args.ids, args.customer or ""))
+
+
+def _check_named(args: Namespace) -> None:
     if bool(args.ids) == bool(args.customer):
         raise InputError("Name either some ids, or a --customer.")
-    with editing(args.folder) as model:
-        summary = (
-            remove_cases(model, args.ids) if args.ids else remove_customer(model, args.customer)
-        )
-    logger.info(summary)
 
 
 def _search(args: Namespace) -> None:
     """Show the cases that are most like a conversation."""
+    from ..assistant import ReplyAssistant
     from ..assistant.sources import case_shown
-    from ..cases import search_cases
-    from ..modeling import load_model
 
-    model = load_model(args.folder)
+    assistant = ReplyAssistant.from_pretrained(args.folder)
     cases: list[dict[str, Any]] = [
-        asdict(case_shown(case, model.config, turns=2))
-        for case in search_cases(model, chat_in(args), args.count)
+        asdict(case_shown(case, assistant.model.config, turns=2))
+        for case in assistant.search_cases(chat_in(args), args.count)
     ]
     if args.json:
         print(json.dumps(cases, ensure_ascii=False))
@@ -143,11 +184,11 @@ def _index(args: Namespace) -> None:
 
 def _rerank(args: Namespace) -> None:
     """Train the CCN paper's reranker on the bank, and use it from now on."""
-    from ..cases import editing
+    from ..cases import editing, use_reranker
     from ..training.reranking import NONE, train_reranker
 
     with editing(args.folder) as model:
-        bank = model.case_bank
-        bank.reranker = (
-            None if args.encoder == NONE else train_reranker(bank, args.encoder, args.max_minutes)
+        bank, is_wanted = model.case_bank, args.encoder != NONE
+        use_reranker(
+            model, train_reranker(bank, args.encoder, args.max_minutes) if is_wanted else None
         )

@@ -31,12 +31,12 @@ def run(args: Namespace) -> None:
 @gc_disabled()
 def _as_stored(corpus: Corpus, args: Namespace) -> list[Dialogue]:
     from ..configuration import DialogConfig
-    from ..privacy import Declared, privacy_report
-    from ..retrieval.ingest import ingest, model_roles
+    from ..privacy import Declared, Policy, privacy_report
+    from ..store.ingest import ingest, model_roles
 
     declared = Declared.read(args.public, args.private)
     config = DialogConfig(roles=model_roles(corpus.dialogues, corpus.reply_role, privacy=True))
-    data = ingest(corpus.dialogues, corpus.reply_role, config, declared=declared)
+    data = ingest(corpus.dialogues, corpus.reply_role, config, policy=Policy().declaring(declared))
     assert data.policy
     logger.info("\n".join(privacy_report((dialogue.private for dialogue in data.new), data.policy)))
     return [entry.dialogue for entry in data.entries]

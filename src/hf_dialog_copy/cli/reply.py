@@ -42,19 +42,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..assistant import complete, suggest
-    from ..modeling import load_model
+    from ..assistant import ReplyAssistant
     from .explanation import show_explanation
 
-    model, chat, facts = load_model(args.folder), chat_in(args), dict(args.facts)
+    assistant = ReplyAssistant.from_pretrained(args.folder)
+    chat, facts = chat_in(args), dict(args.facts)
     if args.typed is not None and not (args.suggestions or args.explain):
-        completion = complete(model, chat, text_in(args.typed), args.act, facts)
+        completion = assistant.complete(chat, text_in(args.typed), args.act, facts)
         print(json.dumps(asdict(completion), ensure_ascii=False) if args.json else completion.text)
         return
-    found = suggest(model, chat, args.suggestions or 1, args.act, text_in(args.typed or ""), facts)
+    found = assistant.suggest(
+        chat, args.suggestions or 1, args.act, text_in(args.typed or ""), facts
+    )
     first = found.suggestions[0]
     if found.is_truncated:
-        words = model.config.max_turn_words
+        words = assistant.model.config.max_turn_words
         logger.warning(f"The last turn is long: the model read {words} words, from its two ends.")
     if not (args.suggestions or args.explain):
         print(json.dumps({"reply": first.reply}, ensure_ascii=False) if args.json else first.reply)

@@ -15,9 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..feedback import feedback_stats
+    from ..assistant import ReplyAssistant
 
-    stats = feedback_stats(args.folder)
+    stats = ReplyAssistant.from_pretrained(args.folder, lazy=True).stats()
     if args.json:
         print(json.dumps(asdict(stats), ensure_ascii=False))
         return

@@ -6,7 +6,7 @@ from ..dialogue import ASSISTANT, USER
 from ..text.tokenizer import END_ID, PAD_ID
 from ..utils.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_CASE_WORDS = 1024  # of a reply, that aligned copy reads
 
 
@@ -31,6 +31,7 @@ class DialogConfig(PreTrainedConfig):
         ranking, choice: The weights that were fitted on the validation data, for finding cases and
             for choosing among replies. Without them, defaults serve.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
+        may_hold_details: Whether its weights and vocabulary are from before today's privacy rules.
         training_steps: Steps that its latest training took.
         digest: Of the weights and vocabulary that this config was saved with.
     """
@@ -58,6 +59,7 @@ class DialogConfig(PreTrainedConfig):
     ranking: dict[str, float] | None = None
     choice: dict[str, float] | None = None
     privacy: bool = True
+    may_hold_details: bool = False
     training_steps: int = 0
     digest: str | None = None
     pad_token_id: int = PAD_ID

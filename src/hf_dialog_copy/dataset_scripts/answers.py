@@ -1,14 +1,15 @@
 """Approved answers from a table or JSON: questions with their answers, or macros without any."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from ..dialogue import Answer, examples_of
-from ..text.cleaning import content_text, plain_text
+from ..text.cleaning import cell_text, content_text, plain_text
+from ..text.records import name_of
 from ..utils.errors import InputError, located
 from .columns import USUAL_NAMES, Columns
 from .corpus import Source, read_corpus
@@ -30,6 +31,7 @@ class _AnswerColumns(Columns):
         ),
         "title": ("title|标题", "shortcut|shortcode|trigger", "name|subject|topic|label"),
         "id": ("id|(answer|faq|macro)id|key",),
+        "scope": ("scope",),
     }
 
     @property
@@ -51,10 +53,15 @@ class _AreChats(Exception):
     pass
 
 
-def read_answers(source: Source, options: ReadOptions | None = None) -> list[Answer]:
-    """Rows with the same answer make one, with all their questions.
+def read_answers(
+    source: Source, options: ReadOptions | None = None, scope: Any = None
+) -> list[Answer]:
+    """Rows with the same answer and scope make one, with all their questions.
 
     Of a whole conversation, the last reply is the answer and the turn before it the question.
+
+    Args:
+        scope: For all of them, besides any that a row has.
 
     Example:
         >>> [answer] = read_answers([{"question": "Any vouchers?", "answer": "Yes."}])
@@ -70,16 +77,15 @@ def read_answers(source: Source, options: ReadOptions | None = None) -> list[Ans
         rows = [Answer("", x.reply.content, (x.context(1)[0].content,)) for x in last]
     if not rows:
         raise InputError("The data holds no answer.")
-    merged: dict[str, Answer] = {}
+    merged: dict[tuple[str, str], Answer] = {}
     for row in rows:
-        first = merged.setdefault(
-            row.text,
-            row._replace(id=row.id or f"answer-{sha256(row.text.encode()).hexdigest()[:8]}"),
-        )
-        merged[row.text] = first._replace(
+        row = row._replace(scope={**read_scope(scope), **row.scope})
+        first = merged.setdefault(key := (row.text, row.scope_key), row)
+        merged[key] = first._replace(
             questions=tuple(dict.fromkeys(first.questions + row.questions))
         )
-    if len({answer.id for answer in merged.values()}) < len(merged):
+    ids = [answer.id for answer in merged.values() if answer.id]
+    if len(set(ids)) < len(ids):
         raise InputError(
             "Different answers have the same id. Give each its own, or pass --id-column none."
         )
@@ -145,11 +151,36 @@ def _answer(record: Mapping[str, Any], columns: Columns) -> Iterator[Answer]:
         raise InputError(f"an answer is over the limit of {MAX_ANSWER_CHARACTERS:,} characters.")
     asked = record.get(columns["context"] or "")
     questions = [
-        plain_text(content_text(q)) for q in (asked if isinstance(asked, list) else [asked])
+        plain_text(content_text(q)) for q in (asked if isinstance(asked, list | tuple) else [asked])
     ]
     if title.endswith(("?", "？")):
         questions, title = [*questions, plain_text(title)], ""
     if text:
+        # Only `cases list` and the API give both. Another table's version means something else.
+        version = record.get("version") if "scope" in record else 0
         yield Answer(
-            cell(record, columns["id"]), text, tuple(filter(None, questions)), plain_text(title)
+            cell(record, columns["id"]),
+            text,
+            tuple(filter(None, questions)),
+            plain_text(title),
+            read_scope(record.get(columns["scope"] or "")),
+            version if isinstance(version, int) else 0,
         )
+
+
+def read_scope(given: Any) -> dict[str, str]:
+    """From a mapping, or from pairs with a semicolon or a line break between them.
+
+    >>> read_scope("Brand: Lumo; language=de")
+    {'brand': 'Lumo', 'language': 'de'}
+    """
+    if isinstance(given, Mapping):
+        pairs = [
+            [str(name), cell_text(value)] for name, value in given.items() if value is not None
+        ]
+    else:
+        parts = filter(str.strip, re.split(r"[;；\n]", cell_text(given)))
+        pairs = [re.split("[=:：]", part, maxsplit=1) for part in parts]
+    if any(len(pair) < 2 or not all(map(str.strip, pair)) for pair in pairs):
+        raise InputError("A scope is a fact's name and its value, such as brand=Lumo.")
+    return {name_of(name): plain_text(value) for name, value in pairs}

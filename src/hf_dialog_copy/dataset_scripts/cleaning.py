@@ -13,6 +13,7 @@ from ..dialogue import (
     join_runs,
 )
 from ..dialogue.roles import COMMON_ROLES, INSTRUCTION_ROLES, usual_role
+from ..text.addresses import addresses_in
 from ..text.cleaning import plain_text, read_message, why_skipped
 from ..utils.errors import InputError
 from .options import Notes
@@ -60,7 +61,9 @@ def clean(
             for person, role in zip(dialogue.people, own_roles, strict=True)
         )
         if turns:
-            cleaned.append(Dialogue(its_id, turns, tuple(renamed)))
+            theirs = (t.content for t in dialogue.turns if usual_role(t.role) not in replying)
+            addresses = tuple(dict.fromkeys(a for text in theirs for a in addresses_in(text)))
+            cleaned.append(Dialogue(its_id, turns, tuple(renamed), addresses))
         else:
             notes["conversations skipped: no messages"] += 1
     if not cleaned:

@@ -35,6 +35,7 @@ class Dialogue(NamedTuple):
     id: str
     turns: Sequence[Turn]
     people: tuple[Person, ...] = ()
+    addresses: tuple[str, ...] = ()  # that the customer's messages held before they were cleaned
 
     def customer_keys(self, reply_role: str) -> set[str]:
         """The ids and addresses that its source gives for the other party."""

@@ -16,7 +16,7 @@ from ..dialogue import Example, examples_of
 from ..inputs import Chat, as_chat
 from ..modeling import DialogModel
 from ..retrieval import CaseBank
-from ..retrieval.ingest import in_model_roles
+from ..store.ingest import in_model_roles
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..inputs import Prompt, encode_prompt, read_chat
 from ..retrieval import CaseBank
 from ..retrieval.ranking import Neighbours, Situation, neighbours_of
 from ..retrieval.retriever import Context, Excluded
+from ..store.arrays import Arrays
 from ..text import Blank
 from ..utils.errors import InputError
 from ..utils.progress import progress_bar
@@ -39,20 +39,17 @@ def first_states(model: Decoder, contexts: Sequence[Context]) -> list[Situation]
     return found
 
 
-def add_states(model: Decoder, bank: CaseBank, anew: bool = False) -> None:
-    """Supply the states and acts that the bank's views lack since an edit or, `anew`, all."""
-    views = bank.views if anew else vars(bank).get("views")
-    if not views or (views.states is None and not anew):
-        return
-    done = 0 if anew or views.states is None else len(views.states)
-    if cases := bank.cases[done:]:
-        new = first_states(model, [case.context(model.config.max_turns) for case in cases])
-        tables = {"states": np.stack([its.state for its in new]).astype(np.float16)}
-        if model.config.acts:
-            tables["acts"] = _acts_of(model, cases)
-        if done:
-            tables = {n: np.concatenate([getattr(views, n), rows]) for n, rows in tables.items()}
-        bank.views = replace(views, **tables)
+def states_of(model: Decoder, cases: Sequence[Example]) -> Arrays:
+    """The model's own view of each case: its state before the reply, and the reply's act."""
+    seen = first_states(model, [case.context(model.config.max_turns) for case in cases])
+    states = np.stack([situation.state for situation in seen]).astype(np.float16)
+    return {"states": states} | ({"acts": _acts_of(model, cases)} if model.config.acts else {})
+
+
+def add_states(model: Decoder, bank: CaseBank) -> None:
+    """Read all the bank's cases with the weights as they are now."""
+    if model.config.num_cases and bank.cases:
+        bank.views = bank.views.with_cases(bank.views.arrays | states_of(model, bank.cases))
 
 
 def _acts_of(model: Decoder, cases: Sequence[Example]) -> np.ndarray:

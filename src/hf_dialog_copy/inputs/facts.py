@@ -55,12 +55,12 @@ class Facts:
 
     def filling(self, words: Sequence[str], place: int) -> Field | None:
         if name := field_in(words[place]):
-            return self._usable.get(name) or self._named(name_of(name))
+            return self._usable.get(name) or self.named(name_of(name))
         before, after = Text(words[:place]).string, Text(words[place + 1 :]).string
         blank = Blank.BY_TEXT[words[place].strip()]
         return field_for(blank, before + " " * (words[place][0] == " "), after, self._by_last_word)
 
-    def _named(self, name: str) -> Field | None:
+    def named(self, name: str) -> Field | None:
         """`{{eta}}` is "order eta" too, and the reverse, unless it could be another field."""
         if name in self._usable or name in self.fields:
             return self._usable.get(name)

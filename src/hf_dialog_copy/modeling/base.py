@@ -12,13 +12,15 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from ..configuration import DialogConfig
+from ..dialogue import Example
 from ..generation import DecoderState, DialogGenerationMixin
-from ..generation.cases import add_states
+from ..generation.cases import states_of
 from ..generation.mixin import refuse_unsupported
 from ..generation.scoring import token_logits
 from ..inputs import Chat
 from ..inputs.batching import Passages
 from ..retrieval import CaseBank
+from ..store.arrays import Arrays
 from ..text.shapes import Shape, shape_of
 from .layers.generator import Generator
 from .saving.pretrained import PreTrainedModelWithBank
@@ -132,10 +134,8 @@ class DialogModel(PreTrainedModelWithBank, DialogGenerationMixin):
         """Drop what was worked out with the weights as they were."""
         self.weights_version += 1
 
-    def current_bank(self) -> CaseBank:
-        bank = super().current_bank()
-        add_states(self, bank)
-        return bank
+    def states_of(self, cases: Sequence[Example]) -> Arrays:
+        return states_of(self, cases)
 
     def embed(self, ids: Tensor) -> Tensor:
         """A word outside the vocabulary is known by its shape alone."""

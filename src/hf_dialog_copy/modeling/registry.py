@@ -39,12 +39,13 @@ register(HRGModel, HAEModel, KgCVAEModel)
 repair_pipeline()
 
 
-def load_model(name: str, retriever: str | None = None) -> DialogModel:
+def load_model(name: str, retriever: str | None = None, lazy_cases: bool = False) -> DialogModel:
     """Like `AutoModel.from_pretrained`, on the best device, with a clear error for a wrong name.
 
     Args:
         name: A model folder or Hub id.
         retriever: A back end to index the cases with, in place of the saved one.
+        lazy_cases: Read the cases only once a reply needs them.
 
     Example:
         >>> load_model("my-model").config.model_type
@@ -52,7 +53,11 @@ def load_model(name: str, retriever: str | None = None) -> DialogModel:
     """
     model_type_of(name)
     model = AutoModel.from_pretrained(
-        name, dtype=torch.float32, retriever=retriever, trust_remote_code=False
+        name,
+        dtype=torch.float32,
+        retriever=retriever,
+        lazy_cases=lazy_cases,
+        trust_remote_code=False,
     )
     return model.to(default_device())
 

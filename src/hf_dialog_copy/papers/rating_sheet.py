@@ -13,7 +13,7 @@ from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
 from ..evaluation import drafts_of
 from ..modeling import DialogModel
-from ..retrieval.ingest import in_model_roles
+from ..store.ingest import in_model_roles
 from ..utils.errors import InputError
 from .definitions import ITEM, Paper
 

@@ -1,11 +1,12 @@
 """The phrases that a user declares public or private. They match in any case and spacing."""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from unicodedata import normalize
 
 from ..utils.errors import failure_named
@@ -31,37 +32,53 @@ def _lines(file: Path) -> list[str]:
         return normalize("NFC", file.read_text(encoding="utf-8-sig")).splitlines()
 
 
+@dataclass(frozen=True)
 class Phrases:
-    """Phrases as salted digests, so that they can be found again but not read."""
+    """Phrases that can be found again but not read.
 
-    def __init__(
-        self, salt: str | None = None, digests: Iterable[str] = (), lengths: Iterable[int] = ()
-    ) -> None:
-        self.salt = salt or secrets.token_hex(16)
-        self.digests, self.lengths = frozenset(digests), frozenset(lengths)
+    Args:
+        digests: For each, its length, any salt and its digest, with colons between.
+    """
 
-    def to_dict(self) -> dict[str, Any]:
-        if not self.digests:
-            return {}
-        return {"salt": self.salt, "digests": sorted(self.digests), "lengths": sorted(self.lengths)}
+    digests: frozenset[str] = frozenset()
+
+    def __len__(self) -> int:
+        """One whose length is not known is listed under several."""
+        return len({digest.partition(":")[2] for digest in self.digests})
 
     def including(self, phrases: Iterable[str]) -> "Phrases":
         keys = set(map(key_of, phrases)) - {""}
-        digests = self.digests.union(map(self._digest, keys))
-        return Phrases(self.salt, digests, self.lengths.union(map(len, keys)))
+        return Phrases(self.digests.union(_digest(key, "") for key in keys))
+
+    def excluding(self, phrases: Iterable[str]) -> "Phrases":
+        keys = map(key_of, phrases)
+        return Phrases(self.digests.difference(d for key in keys for d in self._digests_of(key)))
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """Where each stands. It begins and ends with a whole run of letters and digits."""
         if not self.digests:
             return
-        runs, longest = list(find_runs(text)), max(self.lengths)
+        runs, longest = list(find_runs(text)), max(self._salts)
         words = [run[0].casefold() for run in runs]
         for first in range(len(words)):
             key, last = "", first
             while last < len(words) and len(key) < longest:
                 key, last = key + words[last], last + 1
-                if len(key) in self.lengths and self._digest(key) in self.digests:
+                if len(key) in self._salts and not self.digests.isdisjoint(self._digests_of(key)):
                     yield runs[first].start(), runs[last - 1].end()
 
-    def _digest(self, key: str) -> str:
-        return blake2b(key.encode(), digest_size=16, key=self.salt.encode()).hexdigest()
+    @cached_property
+    def _salts(self) -> dict[int, set[str]]:
+        """Those of the phrases of each length."""
+        salts: dict[int, set[str]] = {}
+        for length, salt, _ in (digest.split(":") for digest in self.digests):
+            salts.setdefault(int(length), set()).add(salt)
+        return salts
+
+    def _digests_of(self, key: str) -> list[str]:
+        return [_digest(key, salt) for salt in self._salts.get(len(key), ())]
+
+
+def _digest(key: str, salt: str) -> str:
+    hashed = blake2b(key.encode(), digest_size=16, key=salt.encode())
+    return f"{len(key)}:{salt}:{hashed.hexdigest()}"

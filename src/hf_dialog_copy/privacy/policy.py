@@ -1,8 +1,8 @@
-"""What a model's data has shown to be public. It is saved with the case bank."""
+"""What a model's data has shown to be public."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import regex
 
 from ..text import Blank, Span, Text
 from .details import Cue, Detail, Kind, find_runs, key_of
-from .phrases import Phrases
+from .phrases import Declared, Phrases
 from .recognisers import Recognisers
 from .terms import specifics_in
 
@@ -26,7 +26,7 @@ class Policy:
         own: The company's own identifiers, under their blanks.
         words: Names of products and places, and other words that no lexicon has.
         name_slots: Words after which a capitalised word is a name.
-        terms: The times, dates and quantities that agents always say. None until they are learnt.
+        terms: The times, dates and quantities that agents always say.
         public, private: The user's own phrases, which overrule the rest. Private ones win.
     """
 
@@ -34,7 +34,7 @@ class Policy:
     own: dict[str, list[str]] = field(default_factory=dict)
     words: Sequence[str] = ()
     name_slots: Sequence[str] = ()
-    terms: Sequence[str] | None = None
+    terms: Sequence[str] = ()
     public: Phrases = field(default_factory=Phrases)
     private: Phrases = field(default_factory=Phrases)
 
@@ -44,27 +44,22 @@ class Policy:
             "own": self.own,
             "words": list(self.words),
             "name_slots": list(self.name_slots),
-            "terms": self.terms,
-            "public": self.public.to_dict(),
-            "private": self.private.to_dict(),
+            "terms": list(self.terms),
+            "public": sorted(self.public.digests),
+            "private": sorted(self.private.digests),
         }
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        phrases: dict[str, Any] = {name: Phrases(**saved[name]) for name in ("public", "private")}
+        phrases: dict[str, Any] = {
+            name: Phrases(frozenset(saved[name])) for name in ("public", "private")
+        }
         return cls(**saved | phrases)
 
-    def without(self, removed: Iterable[str], kept: Iterable[str]) -> Self:
-        """Without the details that only the `removed` texts held."""
-        gone, left = key_of("".join(removed)), cache(lambda: key_of("".join(kept)))
-
-        def still_held(texts: Iterable[str], blank: str = "") -> list[str]:
-            keys = ((text, key_of(text, blank)) for text in texts)
-            return [text for text, key in keys if key not in gone or key in left()]
-
-        own = {name: still_held(texts, Blank.BY_TEXT[name]) for name, texts in self.own.items()}
-        terms = self.terms and still_held(self.terms)
-        return replace(self, own=own, words=still_held(self.words), terms=terms)
+    def declaring(self, declared: Declared) -> Self:
+        """With the user's phrases. One that was private, and is now named public, changes sides."""
+        private = self.private.excluding(declared.public).including(declared.private)
+        return replace(self, public=self.public.including(declared.public), private=private)
 
     @cached_property
     def recognisers(self) -> Recognisers:
@@ -88,7 +83,7 @@ class Policy:
 
     @cached_property
     def _terms(self) -> set[str]:
-        return set(self.terms or ())
+        return set(self.terms)
 
     def specifics_in(
         self, text: Text, details: Sequence[Detail], private: list[Span]

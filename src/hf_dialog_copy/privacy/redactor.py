@@ -1,6 +1,6 @@
 """Finds the private words of past conversations, and puts blanks in their place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ..dialogue import Dialogue, Turn, examples_of
@@ -20,7 +20,7 @@ class Redactor:
     """Learns from `dialogues` what is public, beyond what an earlier `policy` holds.
 
     Args:
-        joining: The replies of the bank that they are added to, if any.
+        joining: Gives replies of the bank that they are added to, if any.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class Redactor:
         dialogues: Sequence[Dialogue],
         reply_role: str,
         policy: Policy | None = None,
-        joining: Sequence[str] = (),
+        joining: Callable[[], Sequence[str]] | None = None,
     ) -> None:
         policy = policy or Policy()
         texts = [turn.content for dialogue in dialogues for turn in dialogue.turns]
@@ -49,7 +49,7 @@ class Redactor:
         self.policy, self._people = learn(read, self.policy)
         # A term is saved with its neighbouring words, which must not be anybody's name.
         stored = [blanked(dialogue, self._details_in(dialogue)) for dialogue in dialogues]
-        terms = {*(self.policy.terms or ()), *learn_terms(stored, reply_role)}
+        terms = {*self.policy.terms, *learn_terms(stored, reply_role)}
         if (
             joining
             and sum(1 for d in dialogues for _ in examples_of(d, reply_role)) <= _FEW_REPLIES

@@ -13,7 +13,7 @@ def privacy_report(private: Iterable[Sequence[Sequence[Span]]], policy: Policy) 
     """Lines on the `private` spans of some dialogues' turns, and on what `policy` lets through."""
     counts = Counter(span.blank for turns in private for spans in turns for span in spans)
     blanks = ", ".join(f"{count:,}{blank}" for blank, count in counts.most_common())
-    kept = {**policy.own, "names and terms": policy.words, "standing terms": policy.terms or ()}
+    kept = {**policy.own, "names and terms": policy.words, "standing terms": policy.terms}
     lines = [f"  {kind}: {_some(texts)}" for kind, texts in kept.items() if texts]
     return [
         f"Blanked: {blanks or 'nothing'}",

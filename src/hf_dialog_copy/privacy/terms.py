@@ -1,7 +1,7 @@
 """Tells the company's standing terms, as in "within 5 days", from one case's own specifics."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -88,11 +88,13 @@ def learn_terms(dialogues: Sequence[Dialogue], reply_role: str) -> list[str]:
     return sorted(key for key, uses in unprompted.items() if is_term(uses))
 
 
-def stated_terms(dialogues: Sequence[Dialogue], reply_role: str, known: Sequence[str]) -> list[str]:
+def stated_terms(
+    dialogues: Sequence[Dialogue], reply_role: str, known: Callable[[], Sequence[str]]
+) -> list[str]:
     """Those of a few replies that were added on purpose, such as "A voucher now lasts two years".
 
     Args:
-        known: The bank's replies. A blank there shows that a phrase's value varies.
+        known: Gives the bank's replies. A blank there shows that a phrase's value varies.
     """
     replies = (example.reply.content for d in dialogues for example in examples_of(d, reply_role))
     terms = []
@@ -101,7 +103,7 @@ def stated_terms(dialogues: Sequence[Dialogue], reply_role: str, known: Sequence
             start, _, blank = specific.span
             is_general = blank != Blank.DATE and not _is_of_one_case(text.between(0, start))
             phrase = " ".join([*specific.before[-2:], blank.strip()])
-            if is_general and not any(blank in r and phrase in r.lower() for r in known):
+            if is_general and not any(blank in r and phrase in r.lower() for r in known()):
                 terms.append(specific.key)
     return terms
 

@@ -1,6 +1,6 @@
 """Approved answers: the company's own text, offered word for word when a turn asks for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,7 +45,7 @@ class ApprovedAnswers:
     Args:
         background: A sample of the customers' past turns.
         encoder: Without one, texts are compared by their spelling.
-        saved: The keys' vectors and thresholds, as an earlier object's `saved` gave them.
+        saved: By its id, an answer's bytes as `packed` gave them with this encoder.
     """
 
     def __init__(
@@ -53,56 +53,80 @@ class ApprovedAnswers:
         answers: Sequence[Answer] = (),
         background: Sequence[str] = (),
         encoder: SentenceEncoder | None = None,
-        saved: dict[str, np.ndarray] | None = None,
+        saved: Mapping[str, bytes] | None = None,
     ) -> None:
         self.answers, self._background, self._encoder = list(answers), background, encoder
+        self._saved = dict(saved or {})
         keys = [
             (owner, text[:_CHARACTERS], n < len(answer.questions))
             for owner, answer in enumerate(answers)
             for n, text in enumerate(filter(None, _keys_of(answer)))
         ]
-        self._owners = [owner for owner, _, _ in keys]
+        self._owners = np.array([owner for owner, _, _ in keys], int)
         self._keys = [text for _, text, _ in keys]
-        self._is_question = [is_question for _, _, is_question in keys]
-        if saved:
-            self.arrays = saved
+        self._is_question = np.array([is_question for _, _, is_question in keys], bool)
 
     def __len__(self) -> int:
         return len(self.answers)
 
-    @property
-    def saved(self) -> dict[str, np.ndarray] | None:
-        """What is slow to work out again."""
-        return self.arrays if self._encoder and self.answers else None
+    def by(self, encoder: SentenceEncoder | None) -> "ApprovedAnswers":
+        """The same answers, compared by another encoder."""
+        return ApprovedAnswers(self.answers, self._background, encoder)
 
-    def matches(self, turn: str, count: int) -> list[Match]:
-        """The nearest answers, best first, whether or not they reach their thresholds."""
+    def known_of(self, answers: Sequence[Answer]) -> dict[str, bytes]:
+        """What it has worked out already for those of the `answers` that are unchanged."""
+        known, own = vars(self).get("packed", self._saved), {a.id: a for a in self.answers}
+        return {a.id: known[a.id] for a in answers if own.get(a.id) == a and a.id in known}
+
+    def matches(self, turn: str, count: int, fits: Callable[[Answer], bool]) -> list[Match]:
+        """The nearest that `fits` allows, best first, even those under their thresholds."""
         if not self.answers:
             return []
-        similarities = self._similarities(self.arrays["vectors"], _pieces(turn)).max(1)
-        thresholds, best = self.arrays["thresholds"], dict[int, Match]()
+        (vectors, thresholds), best = self._arrays, dict[int, Match]()
+        similarities = self._similarities(vectors, _pieces(turn)).max(1)
         # Of those that reach their thresholds, the nearest wins.
         order = np.where(similarities >= thresholds, similarities, similarities - thresholds)
         for key in np.argsort(-order, kind="stable"):
-            owner = self._owners[key]
-            match = Match(self.answers[owner], float(similarities[key]), float(thresholds[key]))
-            best.setdefault(owner, match)
+            if (owner := self._owners[key]) not in best and fits(answer := self.answers[owner]):
+                best[owner] = Match(answer, float(similarities[key]), float(thresholds[key]))
             if len(best) == count:
                 break
         return list(best.values())
 
     @cached_property
-    def arrays(self) -> dict[str, Any]:
-        encoder, bounds = self._encoder, _BY_MEANING if self._encoder else _BY_SPELLING
-        vectors = encoder.encode_all(self._keys) if encoder else self._tfidf.transform(self._keys)
+    def packed(self) -> dict[str, bytes]:
+        """By its id, each answer's vectors and thresholds, which are slow to work out again."""
+        if not self._encoder:
+            return {}
+        new = [n for n, answer in enumerate(self.answers) if answer.id not in self._saved]
+        if not len(keys := np.flatnonzero(np.isin(self._owners, new))):
+            return self._saved
+        vectors = self._encoder.encode_all([self._keys[key] for key in keys])
+        rows = np.column_stack([vectors, self._thresholds(vectors, keys)]).astype("<f4")
+        owners = self._owners[keys]
+        return self._saved | {self.answers[n].id: rows[owners == n].tobytes() for n in new}
+
+    @cached_property
+    def _arrays(self) -> tuple[Any, np.ndarray]:
+        """The keys' vectors and thresholds."""
+        if not self._encoder:
+            vectors = self._tfidf.transform(self._keys)
+            return vectors, self._thresholds(vectors, np.arange(len(self._keys)))
+        data = bytearray().join(self.packed[answer.id] for answer in self.answers)
+        rows = np.frombuffer(data, "<f4").reshape(len(self._keys), -1)
+        return rows[:, :-1].copy(), rows[:, -1]
+
+    def _thresholds(self, vectors: Any, keys: np.ndarray) -> np.ndarray:
+        bounds = _BY_MEANING if self._encoder else _BY_SPELLING
         turns = [_pieces(turn) for turn in self._background or [""]]
         table = self._similarities(vectors, [piece for turn in turns for piece in turn])
         by_turn = np.maximum.reduceat(table, np.cumsum([0, *map(len, turns[:-1])]), 1)
         usual = np.quantile(by_turn, _BACKGROUND_QUANTILE, 1) + _MARGIN
-        thresholds = np.where(
-            self._is_question, usual.clip(bounds.question, bounds.certain), usual.clip(bounds.text)
+        return np.where(
+            self._is_question[keys],
+            usual.clip(bounds.question, bounds.certain),
+            usual.clip(bounds.text),
         )
-        return {"vectors": vectors, "thresholds": thresholds}
 
     def _similarities(self, vectors: Any, texts: list[str]) -> np.ndarray:
         """[keys, texts]"""

@@ -1,21 +1,20 @@
 """The case bank: past dialogues, each of whose replies is a case, and an index to find them."""
 
-import zlib
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
-from typing import NamedTuple, Self
+from itertools import compress
+from typing import Self
 
 import numpy as np
 import torch
 
 from ..configuration import DialogConfig
-from ..dialogue import Answer, Dialogue, Example, examples_of
+from ..dialogue import Dialogue, Example, examples_of
 from ..privacy import Policy, Redactor
-from ..privacy.terms import learn_terms
+from ..store import Entry, fingerprint, stored_id
+from ..store.arrays import Arrays, joined, selected
 from .approved import ApprovedAnswers
 from .bm25 import BM25Retriever
 from .encoder import SentenceEncoder
@@ -27,38 +26,18 @@ from .usage import WordUsage
 from .views import Views
 
 _CANDIDATES = 30
-_BACKGROUND_TURNS = 400
 
-
-def fingerprint(dialogue: Dialogue) -> int:
-    """Recognises a dialogue as it was before blanking.
-
-    It has only 16 bits, so that it says little about what was blanked. A false match merely
-    withholds one unrelated dialogue from one search.
-    """
-    return zlib.crc32("\n".join(turn.content for turn in dialogue.turns).encode()) & 0xFFFF
-
-
-def stored_id(dialogue_id: str, config: DialogConfig) -> str:
-    """An export's ids can be e-mail addresses or order numbers, so privacy keeps a digest."""
-    return sha256(dialogue_id.encode()).hexdigest()[:16] if config.privacy else dialogue_id
-
-
-class Entry(NamedTuple):
-    dialogue: Dialogue  # as it is saved
-    fingerprint: int
-    edition: int = 0  # 0 for the data of the first training. Each addition takes the next number
-    customer: tuple[str, ...] = ()  # as `customer_digests` gives them
+StatesOf = Callable[[Sequence[Example]], Arrays]  # a model's own view of each case
 
 
 class CaseBank:
-    """Its cases never change. An edit makes a new bank."""
+    """A snapshot of the store. Its cases never change: an edit makes a new bank."""
 
     def __init__(
         self,
         entries: Sequence[Entry],
         config: DialogConfig,
-        index: Callable[[Sequence[Context]], Retriever] = BM25Retriever.build,
+        index: Callable[[Sequence[Context]], Retriever] | None = BM25Retriever.build,
         reranker: Reranker | None = None,
         lazily: bool = False,
         policy: Policy | None = None,
@@ -77,10 +56,9 @@ class CaseBank:
         self._policy = policy
         self.encoder: SentenceEncoder | None = None
         self.approved = ApprovedAnswers()
-        self.pending: frozenset[str] = frozenset()  # the names of the pending cases that it took in
         self._device: torch.device | None = None
         self._index = index if lazily else None
-        if not lazily:
+        if index and not lazily:
             self.retriever = index(self._contexts())
 
     @cached_property
@@ -90,16 +68,14 @@ class CaseBank:
 
     @cached_property
     def policy(self) -> Policy | None:
-        """What is public, or None if privacy is off. For an older bank, it is learnt here."""
-        if self._policy and self._policy.terms is None:
-            return replace(self._policy, terms=learn_terms(self.dialogues, self.config.reply_role))
+        """What is public, or None if privacy is off. Unless it was given, it is learnt here."""
         if self._policy or not self.config.privacy:
             return self._policy
         return Redactor(self.dialogues, self.config.reply_role).policy
 
     @cached_property
     def views(self) -> Views:
-        """For a bank that was saved without them, those that need no model."""
+        """Until it is given others, those that need no model or encoder."""
         return Views.of(self.cases)
 
     @cached_property
@@ -119,20 +95,25 @@ class CaseBank:
         return dialogue, np.log(turns, dtype=np.float32)
 
     @cached_property
-    def editions(self) -> np.ndarray:
-        """[N] that of each case's entry."""
-        return np.array([entry.edition for entry in self.entries], int)[self.places[0]]
+    def additions(self) -> tuple[np.ndarray, np.ndarray]:
+        """[N] when each case came, or 0 for the first training's, and [N] whether it came alone.
+
+        A sent reply did, and so did a single exchange, or the only conversation of a `cases add`.
+        """
+        times, is_alone = np.zeros(len(self)), np.zeros(len(self), bool)
+        added = [(e, r) for e, r in zip(self.entries, self.ranges, strict=True) if e.added_at]
+        sizes = Counter(entry.added_at for entry, _ in added)
+        for entry, cases in added:
+            sent = {reply.position: reply.time for reply in entry.replies}
+            is_single = len(entry.dialogue.turns) == 2 or sizes[entry.added_at] == 1
+            for number in cases:
+                position = self.cases[number].position
+                times[number] = sent.get(position, entry.added_at)
+                is_alone[number] = position in sent or (is_single and not sent)
+        return times, is_alone
 
     def cases_with_reply(self, text: str) -> list[int]:
         return [number for number, reply in enumerate(self.replies) if reply == text]
-
-    def approve(
-        self, answers: Sequence[Answer], saved: dict[str, np.ndarray] | None = None
-    ) -> None:
-        """Make these its approved answers."""
-        sample = self.cases[:: max(1, len(self) // _BACKGROUND_TURNS)] if answers else []
-        background = [case.context(1)[0].content for case in sample]
-        self.approved = ApprovedAnswers(answers, background, self.encoder, saved)
 
     def _contexts(self) -> list[Context]:
         return [case.context(CONTEXT_TURNS) for case in self.cases]
@@ -205,43 +186,67 @@ class CaseBank:
         for entry, cases in zip(self.entries, self.ranges, strict=True):
             known[entry.dialogue.id].append(cases)
             known[entry.fingerprint].append(cases)
-        return [known[stored_id(d.id, self.config)] + known[fingerprint(d)] for d in dialogues]
+        return [
+            known[stored_id(d.id, self.config.privacy)] + known[fingerprint(d)] for d in dialogues
+        ]
+
+    @property
+    def arrays(self) -> Arrays:
+        """All that has been worked out for each case."""
+        return self.retriever.arrays | (self.views.arrays if self.config.num_cases else {})
+
+    def arrays_of(
+        self, cases: Sequence[Example], known: Arrays, states_of: StatesOf | None = None
+    ) -> Arrays:
+        """The same for other cases, working out only what is not `known`."""
+        arrays, views = dict(known), self.views if self.config.num_cases else None
+        if not any(name.startswith(self.retriever.name) for name in known):
+            arrays |= self.retriever.arrays_of([case.context(CONTEXT_TURNS) for case in cases])
+        if views and "replies.words" not in known:
+            arrays |= Views.of(cases).arrays
+        if views and views.meaning and self.encoder and "meaning.replies" not in known:
+            arrays |= views.meaning.arrays_of(cases, self.encoder)
+        if views and views.states is not None and states_of and "states" not in known:
+            arrays |= states_of(cases)
+        return arrays
 
     def edited(
         self,
         dropped: Collection[int] = (),
         added: Sequence[Entry] = (),
         policy: Policy | None = None,
+        arrays: Sequence[Arrays] | None = None,
     ) -> "CaseBank":
-        """A bank without the entries at the `dropped` places, and with the `added` ones."""
-        places = [place for place in range(len(self.entries)) if place not in dropped]
-        kept = [case for place in places for case in self.ranges[place]]
-        entries = [*(self.entries[place] for place in places), *added]
-        if (policy := policy or self.policy) and dropped:
-            policy = policy.without(_texts(self.entries[p] for p in dropped), _texts(entries))
-        bank = CaseBank(
-            entries,
-            self.config,
-            lambda contexts: self.retriever.edited(contexts, kept),
-            self.reranker,
-            policy=policy,
-        )
-        bank.encoder, bank.pending = self.encoder, self.pending
+        """A bank without the entries at the `dropped` places, and with the `added` ones.
+
+        Args:
+            arrays: Those of the added cases, in any number of parts. Without them, the new bank
+                lacks the model's states.
+        """
+        is_kept = np.ones(len(self.entries), bool)
+        is_kept[list(dropped)] = False
+        entries = [*compress(self.entries, is_kept.tolist()), *added]
+        bank = CaseBank(entries, self.config, None, self.reranker, policy=policy or self.policy)
+        is_kept = is_kept[self.places[0]]
+        if arrays is None:
+            cases = bank.cases[is_kept.sum() :]
+            arrays = [self.arrays_of(cases, {})] if cases else []
+        every = joined([selected(self.arrays, is_kept), *arrays])
+        bank.retriever = self.retriever.with_cases(every, bank._contexts)
+        bank.encoder, bank.approved = self.encoder, self.approved
         if self.config.num_cases:
-            bank.views = self.views.edited(kept, bank.cases[len(kept) :], self.encoder)
-        bank.approve(self.approved.answers, self.approved.saved)
+            bank.views = self.views.with_cases(every)
         return bank
 
-    def as_next_edition(self, entries: Sequence[Entry]) -> list[Entry]:
-        edition = 1 + max((entry.edition for entry in self.entries), default=0)
-        return [entry._replace(edition=edition) for entry in entries]
+    def with_entries(self, entries: Sequence[Entry]) -> "CaseBank":
+        """The same conversations, with other things known of them."""
+        bank = copy(self)
+        bank.entries = entries
+        vars(bank).pop("additions", None)
+        return bank
 
     def indexed(self, index: Callable[[Sequence[Context]], Retriever]) -> "CaseBank":
         """The same cases under another index."""
         bank = copy(self)
         bank.retriever, bank._device = index(self._contexts()), None
         return bank
-
-
-def _texts(entries: Iterable[Entry]) -> Iterator[str]:
-    return (turn.content for entry in entries for turn in entry.dialogue.turns)

@@ -1,6 +1,6 @@
-"""Dense search: a sentence-transformers encoder and a FAISS index, both saved with the model."""
+"""Dense search: a sentence-transformers encoder, which is saved with the model, and FAISS."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import isqrt
 from pathlib import Path
 from threading import Lock
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..store.arrays import Arrays
 from ..utils.extras import require
 from .encoder import SentenceEncoder, usual_encoder
 from .retriever import Context, Excluded, Retriever
@@ -17,7 +18,7 @@ from .texts import text_of
 _MAX_EXACT = 50_000
 _PROBES = 32
 _GPU_MAX_RESULTS = 2048  # FAISS's limit
-_INDEX, _ENCODER = "index.faiss", "encoder"
+_ENCODER = "encoder"
 
 
 def _faiss() -> Any:
@@ -47,10 +48,15 @@ class FaissRetriever(Retriever):
         model = SentenceEncoder.named(encoder or usual_encoder(contexts))
         return cls(model, index_of(_embed_all(model, contexts)))
 
-    def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
-        old = self.index.reconstruct_n(0, self.index.ntotal)[list(kept)]
-        vectors = np.concatenate([old, _embed_all(self.encoder, contexts[len(kept) :])])
-        return type(self)(self.encoder, index_of(vectors))
+    @property
+    def arrays(self) -> Arrays:
+        return {"faiss": self.index.reconstruct_n(0, self.index.ntotal)}
+
+    def arrays_of(self, contexts: Sequence[Context]) -> Arrays:
+        return {"faiss": _embed_all(self.encoder, contexts)}
+
+    def with_cases(self, arrays: Arrays, contexts: Callable[[], Sequence[Context]]) -> Self:
+        return type(self)(self.encoder, index_of(arrays["faiss"]))
 
     def search(
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
@@ -68,13 +74,12 @@ class FaissRetriever(Retriever):
         ]
 
     def save(self, folder: Path) -> None:
-        _faiss().serialize_index(self.index).tofile(folder / _INDEX)
         self.encoder.save(folder / _ENCODER)
 
     @classmethod
-    def load(cls, folder: Path, contexts: Sequence[Context]) -> Self:
-        index = _faiss().deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
-        return cls(SentenceEncoder.load(folder / _ENCODER), index)
+    def load(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+        encoder = SentenceEncoder.load(folder / _ENCODER)
+        return cls(encoder, index_of(_embed_all(encoder, [])))
 
 
 def index_of(vectors: np.ndarray) -> Any:

@@ -21,7 +21,7 @@ ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 USUAL_ENCODER, NO_ENCODER = "auto", "none"  # in place of a name
 
-_CHUNK, _BATCH_SIZE, _TEXTS_KEPT = 1024, 32, 4096
+_CHUNK, _BATCH_SIZE, _FEW_TEXTS, _TEXTS_KEPT = 1024, 32, 256, 4096
 _ENCODING = Lock()  # a fast tokenizer cannot be shared by threads
 
 
@@ -46,7 +46,9 @@ class SentenceEncoder:
     def save(self, folder: Path) -> None:
         with _ENCODING:
             copy = deepcopy(self.model)
-        copy.half().save(str(folder), create_model_card=False)
+        if all(weight.equal(weight.half().float()) for weight in copy.parameters()):
+            copy.half()  # it loses nothing
+        copy.save(str(folder), create_model_card=False)
 
     def to(self, device: torch.device) -> None:
         with _ENCODING:
@@ -58,6 +60,8 @@ class SentenceEncoder:
 
     def encode_all(self, texts: Sequence[str]) -> np.ndarray:
         """The same for a whole bank's texts, which is worth bfloat16 and a progress bar."""
+        if 0 < len(texts) <= _FEW_TEXTS:  # a conversation comes again with each sent reply
+            return self(texts)
         distinct = sorted(set(texts) | {""}, key=lambda text: (len(text), text))
         kind, is_large = self.model.device.type, len(distinct) > _CHUNK
         chunks = []

@@ -34,4 +34,4 @@ def set_encoder(bank: CaseBank, encoder: SentenceEncoder | None) -> None:
         is_wanted = encoder and 0 < len(bank) <= _MAX_CASES_ENCODED
         meaning = Meaning.fit(bank.cases, encoder) if encoder and is_wanted else None
         bank.views = replace(bank.views, meaning=meaning)
-    bank.approve(bank.approved.answers)
+    bank.approved = bank.approved.by(encoder)

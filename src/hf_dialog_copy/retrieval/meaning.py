@@ -1,17 +1,23 @@
 """Cases as a sentence encoder sees them, and a mapping from situations to replies."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from ..dialogue import Example
+from ..store.arrays import Arrays
 from ..utils.arrays import matmul
 from .encoder import SentenceEncoder
 from .retriever import Context
 
 _TURNS, _CHARACTERS = 3, 300
 _RIDGE = 3.0
+_FITTED = "meaning.mapping", "meaning.centre"
+_ARRAYS = "meaning.questions", "meaning.replies", "meaning.expected"
 
 
 class Meaning(NamedTuple):
@@ -34,14 +40,27 @@ class Meaning(NamedTuple):
         mapping = np.vstack([weights, -mean @ weights])
         return cls(mapping, centre, *_rows(situations, replies, mapping, centre))
 
-    def edited(
-        self, kept: Sequence[int], added: Sequence[Example], encoder: SentenceEncoder
-    ) -> Self:
-        rows = [table[kept] for table in (self.questions, self.replies, self.expected)]
-        if added:
-            new = _rows(*_vectors(added, encoder), self.mapping, self.centre)
-            rows = list(map(np.concatenate, zip(rows, new, strict=True)))
-        return type(self)(self.mapping, self.centre, *rows)
+    @property
+    def arrays(self) -> Arrays:
+        return dict(zip(_ARRAYS, (self.questions, self.replies, self.expected), strict=True))
+
+    def arrays_of(self, cases: Sequence[Example], encoder: SentenceEncoder) -> Arrays:
+        rows = _rows(*_vectors(cases, encoder), self.mapping, self.centre)
+        return dict(zip(_ARRAYS, rows, strict=True))
+
+    def with_cases(self, arrays: Arrays) -> Self:
+        return type(self)(self.mapping, self.centre, *(arrays[name] for name in _ARRAYS))
+
+    def save(self, file: Path) -> None:
+        """What was fitted. The rest belongs to the cases."""
+        save_file(dict(zip(_FITTED, map(np.ascontiguousarray, self[:2]), strict=True)), file)
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        """As yet with no cases."""
+        with safe_open(file, "numpy") as saved:
+            mapping, centre = map(saved.get_tensor, _FITTED)
+        return cls(mapping, centre, *[np.zeros((0, len(centre)), np.float32)] * len(_ARRAYS))
 
     def cosines(self, context: Context, encoder: SentenceEncoder) -> list[np.ndarray]:
         """[N] for each of the three tables, its rows' cosines with this conversation's vector."""

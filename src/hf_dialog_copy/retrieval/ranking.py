@@ -42,7 +42,6 @@ _SEARCHED, _RANK_OFFSET = 100, 10
 # A question this near to another asks the same, by wording or by meaning.
 _SAME_WORDING, _SAME_MEANING = 0.6, 0.8
 _MARGIN, _COMMON_SHARE, _COMMON_COUNT, _MIN_WORDS = 0.1, 0.01, 20, 3
-_FEW_CASES = 30
 _LEAST_LOG_CHANCE = -8.0
 _NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
 
@@ -161,7 +160,7 @@ def neighbours_of(
     match[np.isinf(scores)] = 0
     if act is not None and bank.views.acts is not None:
         scores[bank.views.acts != act] = -np.inf
-    if (is_added := bank.editions > 0).any():
+    if (is_added := bank.additions[0] > 0).any():
         scores += np.float32(_NEW_TOPIC_BONUS * _new_topic(features, is_added)) * is_added
     updates = _updates(bank, match * np.isfinite(scores))
     scores[updates] += _UPDATE_BONUS
@@ -210,12 +209,10 @@ def _new_topic(features: Mapping[str, np.ndarray], is_added: np.ndarray) -> floa
 
 def _latest(bank: CaseBank, match: np.ndarray) -> int | None:
     """What an agent has just sent is worth offering, though older replies outvote it."""
-    same = np.flatnonzero((match >= max(1, match.max() - _MARGIN)) & (bank.editions > 0))
-    for case in same[::-1][:_FEW_CASES].tolist():
-        is_particular = bank.views.questions.lengths[case] > _MIN_WORDS
-        if is_particular and (bank.editions == bank.editions[case]).sum() <= _FEW_CASES:
-            return case
-    return None
+    times, is_alone = bank.additions
+    is_particular = bank.views.questions.lengths > _MIN_WORDS
+    same = np.flatnonzero((match >= max(1, match.max() - _MARGIN)) & is_alone & is_particular)
+    return int(same[::-1][times[same[::-1]].argmax()]) if len(same) else None
 
 
 def _updates(bank: CaseBank, match: np.ndarray) -> np.ndarray:
@@ -225,22 +222,18 @@ def _updates(bank: CaseBank, match: np.ndarray) -> np.ndarray:
     older case asks it as nearly, or several give one new reply, as after a change of policy.
     """
     same, none = np.flatnonzero(match >= 1), np.zeros(0, int)
-    editions = bank.editions[same]
-    if not editions.any() or len(same) > max(_COMMON_COUNT, _COMMON_SHARE * len(bank)):
+    times, is_alone = bank.additions
+    if not times[same].any() or len(same) > max(_COMMON_COUNT, _COMMON_SHARE * len(bank)):
         return none
-    for edition in np.unique(editions[editions > 0])[::-1]:
-        new = same[editions == edition]
-        best, is_older = new[match[new].argmax()], bank.editions < edition
+    for time in np.unique(times[same][times[same] > 0])[::-1]:
+        new = same[times[same] == time]
+        best, is_older = new[match[new].argmax()], times < time
         if bank.views.questions.lengths[best] <= _MIN_WORDS:
             continue
         givers = bank.cases_with_reply(bank.cases[best].reply.content)
         if len(givers) > 1 and not is_older[givers].any():
             return np.intersect1d(new, givers)
         # One chat among many that were added is only one more vote.
-        is_deliberate = (
-            len(bank.cases[best].dialogue.turns) == 2
-            or (bank.editions == edition).sum() <= _FEW_CASES
-        )
-        if is_deliberate and match[best] > match.max(where=is_older, initial=0) + _MARGIN:
+        if is_alone[best] and match[best] > match.max(where=is_older, initial=0) + _MARGIN:
             return new
     return none

@@ -1,11 +1,12 @@
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 
 from ..dialogue import Turn
+from ..store.arrays import Arrays
 
 CONTEXT_TURNS = 12  # the most that any back end looks at
 
@@ -29,16 +30,26 @@ class Retriever(ABC):
     ) -> list[list[int]]:
         """For each context, up to `count` cases, best first, outside its `excluded` ranges."""
 
+    @property
+    def arrays(self) -> Arrays:
+        """What it has worked out for each case, under names that begin with its own."""
+        return {}
+
+    def arrays_of(self, contexts: Sequence[Context]) -> Arrays:
+        """The same for other cases."""
+        return {}
+
     @abstractmethod
-    def save(self, folder: Path) -> None: ...
+    def with_cases(self, arrays: Arrays, contexts: Callable[[], Sequence[Context]]) -> Self:
+        """An index of other cases, from their `arrays` or, failing that, their `contexts`."""
+
+    def save(self, folder: Path) -> None:  # noqa: B027
+        """Write whatever it needs besides the cases."""
 
     @classmethod
-    @abstractmethod
-    def load(cls, folder: Path, contexts: Sequence[Context]) -> Self: ...
-
-    def edited(self, contexts: Sequence[Context], kept: Sequence[int]) -> Self:
-        """An index of `contexts`, whose first ones are this index's `kept` cases."""
-        return self.build(contexts)
+    def load(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+        """The saved one, as yet with no cases."""
+        return cls.build([])
 
     def to(self, device: torch.device) -> None:  # noqa: B027
         """Search on this device from now on, if the back end can."""

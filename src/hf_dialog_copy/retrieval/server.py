@@ -1,12 +1,12 @@
 """Search on an Elasticsearch or OpenSearch server. Both take the same request bodies.
 
-A model folder says nothing of the server. The index is named after the cases that it holds, and is
-filled from the folder if it is missing on loading.
+A model folder says nothing of the server. An index is named after its family, which a bank keeps
+through edits, and after the cases that it holds. It is filled on loading if it is missing.
 """
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
@@ -15,6 +15,7 @@ from typing import Any, Self
 
 import tenacity
 
+from ..store.arrays import Arrays
 from ..utils.errors import InputError
 from ..utils.progress import progress_bar
 from .bm25 import BM25Retriever
@@ -22,7 +23,7 @@ from .retriever import Context, Excluded, Retriever
 from .terms import FIELD_WEIGHTS, fields_of, query_of
 
 _PREFIX = "dialog-copy-v1-"  # raise the version when the terms or the mapping change
-INDEX_NAME = re.compile(_PREFIX + "[0-9a-f]{32}")
+_FAMILY = re.compile(_PREFIX + "[0-9a-f]{32}")
 _CASES_PER_REQUEST, _SEARCHES_PER_REQUEST = 2000, 64
 _MISSING = 404
 _ALREADY_THERE = 409  # another process is filling the same index
@@ -56,19 +57,27 @@ _with_backoff = tenacity.retry(
 )
 
 
-def index_name(contexts: Iterable[Context]) -> str:
+def _digest(contexts: Iterable[Context]) -> str:
     digest = sha256()
     for context in contexts:
         digest.update(("\0".join(turn.content for turn in context) + "\0\0").encode())
-    return _PREFIX + digest.hexdigest()[:32]
+    return digest.hexdigest()[:32]
+
+
+def family_of(index: str) -> str | None:
+    """None unless it is one of ours: a downloaded folder must not name anybody else's index."""
+    found = _FAMILY.match(index)
+    return found[0] if found else None
 
 
 class ServerRetriever(Retriever):
-    def __init__(self, contexts: Sequence[Context]) -> None:
-        self.client, self.index, self._contexts = self.connect(), index_name(contexts), contexts
-        self._is_deleted = False
-        with self._failure_named("indexing"):
-            self._fill()
+    def __init__(self, contexts: Sequence[Context], family: str | None = None) -> None:
+        digest = _digest(contexts)
+        self.index = f"{family or _PREFIX + digest}-{digest}"
+        self.client, self._contexts, self._is_deleted = self.connect(), contexts, False
+        if contexts:
+            with self._failure_named("indexing"):
+                self._fill()
 
     @classmethod
     @abstractmethod
@@ -80,11 +89,11 @@ class ServerRetriever(Retriever):
         return cls(contexts)
 
     @classmethod
-    def load(cls, folder: Path, contexts: Sequence[Context]) -> Self:
-        return cls(contexts)
+    def load(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+        return cls([], family_of(manifest["index"]))
 
-    def save(self, folder: Path) -> None:
-        """There is nothing to save."""
+    def with_cases(self, arrays: Arrays, contexts: Callable[[], Sequence[Context]]) -> Self:
+        return type(self)(contexts(), family_of(self.index))
 
     def search(
         self, contexts: Sequence[Context], count: int, excluded: Sequence[Excluded]
@@ -108,13 +117,16 @@ class ServerRetriever(Retriever):
         return BM25Retriever.build(self._contexts)
 
     def delete_unless_used_by(self, successor: Retriever) -> None:
-        if getattr(successor, "index", None) != self.index:
-            self.delete(self.index)
+        if self._contexts and getattr(successor, "index", None) != self.index:
+            with self._failure_named("deleting the old index"):
+                _with_backoff(self.client.indices.delete)(index=self.index, ignore_unavailable=True)
 
     @classmethod
-    def delete(cls, index: str) -> None:
-        with cls._failure_named("deleting the old index"), cls.connect() as client:
-            _with_backoff(client.indices.delete)(index=index, ignore_unavailable=True)
+    def delete_family(cls, family: str, kept: str = "") -> None:
+        """Delete all its indexes but the `kept` one."""
+        with cls._failure_named("deleting old indexes"), cls.connect() as client:
+            for index in set(_with_backoff(client.indices.get)(index=f"{family}*")) - {kept}:
+                _with_backoff(client.indices.delete)(index=index, ignore_unavailable=True)
 
     def _fill(self) -> None:
         contexts = self._contexts

@@ -1,66 +1,63 @@
 """Deletes the server indexes that a model folder no longer uses, since they hold its old text.
 
-Each is noted in the folder before it can be orphaned. So neither a kill nor a server that is down
-makes the folder forget it.
+Each family of indexes is noted in the folder before it can be orphaned. So neither a kill nor a
+server that is down makes the folder forget it.
 """
 
-import json
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from ..dialogue import examples_of
 from ..utils.errors import InputError
 from ..utils.progress import logger
 from .registry import RETRIEVERS
-from .retriever import CONTEXT_TURNS, Retriever
-from .server import INDEX_NAME, ServerRetriever, index_name
-from .storage import BANK_FOLDER, read_entries, read_manifest
+from .retriever import Retriever
+from .server import ServerRetriever, family_of
+from .storage import BANK_FOLDER, read_manifest
 
 NOTED_INDEXES = ".server-indexes"  # a back end and an index on each line
 
 
-def note_indexes(folder: Path, retriever: Retriever | None) -> None:
-    """Note the index of the folder's saved bank, and that of a `retriever` that may replace it."""
-    lines = _in_use(folder)
-    if isinstance(retriever, ServerRetriever):
-        lines.add(f"{retriever.name} {retriever.index}")
-    if lines:
+def note_indexes(folder: Path, manifest: Mapping[str, Any]) -> None:
+    if _server(manifest["retriever"]):
         with (folder / NOTED_INDEXES).open("a", encoding="utf-8") as file:
-            print("", *lines, sep="\n", file=file)
+            print(f"\n{manifest['retriever']} {manifest['index']}", file=file)
 
 
-def delete_stale_indexes(folder: Path) -> None:
+def delete_stale_indexes(folder: Path, kept: str = "") -> None:
+    """All of each noted family, but for the `kept` one."""
     file = folder / NOTED_INDEXES
     if not file.exists():
         return
-    noted = set(file.read_text(encoding="utf-8").splitlines()) - _in_use(folder)
-    if all([_deleted(*line.partition(" ")[::2]) for line in sorted(noted)]):  # noqa: C419
-        file.unlink()
+    noted = sorted(set(file.read_text(encoding="utf-8").splitlines()))
+    if all([_deleted(*line.partition(" ")[::2], kept) for line in noted]):  # noqa: C419
+        file.unlink(missing_ok=True)
 
 
-def _deleted(back_end: str, index: str) -> bool:
-    server = RETRIEVERS.get(back_end, Retriever)
-    # A downloaded folder must not be able to name anybody else's index.
-    if issubclass(server, ServerRetriever) and INDEX_NAME.fullmatch(index):
+@contextmanager
+def deleting_indexes(folder: Path | None) -> Iterator[None]:
+    """Around an edit of the folder's cases. The next load fills a new index."""
+    if folder:
+        note_indexes(folder, read_manifest(folder / BANK_FOLDER))
+    yield
+    if folder:
+        delete_stale_indexes(folder)
+
+
+def _server(back_end: str) -> type[ServerRetriever] | None:
+    kind = RETRIEVERS.get(back_end, Retriever)
+    return kind if issubclass(kind, ServerRetriever) else None
+
+
+def _deleted(back_end: str, index: str, kept: str) -> bool:
+    if (server := _server(back_end)) and (family := family_of(index)):
         try:
-            server.delete(index)
+            server.delete_family(family, kept)
         except (ConnectionError, InputError):
             logger.warning(
-                f"The {back_end} server is out of reach, and still holds old cases in {index}. "
-                "The next change to this folder tries again to delete it."
+                f"The {back_end} server is out of reach, and still holds old cases in {family}*. "
+                "The next change to this folder tries again to delete them."
             )
             return False
     return True
-
-
-def _in_use(folder: Path) -> set[str]:
-    with suppress(OSError, ValueError, KeyError):  # there is no bank yet, or a damaged one
-        manifest = read_manifest(folder / BANK_FOLDER)
-        if issubclass(RETRIEVERS[manifest["retriever"]], ServerRetriever):
-            role = json.loads((folder / "config.json").read_bytes())["roles"][0]
-            entries = read_entries(folder / BANK_FOLDER, manifest)
-            cases = (case for entry in entries for case in examples_of(entry.dialogue, role))
-            return {
-                f"{manifest['retriever']} {index_name(c.context(CONTEXT_TURNS) for c in cases)}"
-            }
-    return set()

@@ -1,121 +1,88 @@
-"""A case bank on disk.
+"""A case bank's folder: the store, and a numbered folder of encoders that a manifest names.
 
-Its files are in a numbered folder, which a manifest names. They never change: each save takes the
-next number, so the files of two banks cannot mix.
+Only the store is ever edited. Each save takes the next number, so two saves' files cannot mix.
 """
 
 import json
 import re
+import secrets
 import shutil
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import load_file, save_file
-
 from ..configuration import DialogConfig
-from ..dialogue import Answer
-from ..privacy import Policy
-from ..utils.memory import gc_disabled
-from .bank import CaseBank, Entry
+from ..store import Store, migration
+from ..store.arrays import Layout, unpack
+from ..store.database import STORE_FILE
+from .bank import CaseBank
+from .bm25 import BM25Retriever
 from .encoder import SentenceEncoder
-from .entries import entry_of, record_of
-from .pending import delete_pending
-from .registry import indexer, retriever_named
+from .meaning import Meaning
+from .registry import retriever_named
 from .reranker import Reranker
-from .views import Views
+from .retriever import Retriever
+from .server import ServerRetriever
 
 BANK_FOLDER, MANIFEST = "cases", "bank.json"
-_DIALOGUES, _POLICY, _RERANKER = "dialogues.jsonl", "privacy.json", "reranker"
-_VIEWS, _ENCODER = "views.safetensors", "sentence-encoder"
-_APPROVED, _APPROVED_KEYS = "approved.json", "approved.safetensors"
+_MEANING, _ENCODER, _RERANKER = "views.safetensors", "sentence-encoder", "reranker"
 _VERSION = re.compile(r"bank-(\d+)")
 
 Manifest = dict[str, Any]
 
 
-def save_bank(bank: CaseBank, scratch: Path, folder: Path, model: object) -> None:
-    """Write in `scratch` the bank that is to replace the one in `folder`.
-
-    Args:
-        model: What identifies the weights and vocabulary that the bank belongs with.
-    """
+def save_encoders(bank: CaseBank, scratch: Path, folder: Path) -> Manifest:
+    """Write in `scratch` all but the cases of the bank that is to replace the one in `folder`."""
     version = scratch / f"bank-{1 + max(_versions(folder).values(), default=0)}"
     version.mkdir(parents=True)
-    _write_files(bank, version)
-    files = (path for path in version.rglob("*") if path.is_file())
-    manifest = {
-        "version": version.name,
-        "model": model,
-        "retriever": bank.retriever.name,
-        "reranker": bank.reranker is not None,
-        "cases": len(bank),
-        **({"pending": sorted(bank.pending)} if bank.pending else {}),
-        "files": sorted(file.relative_to(scratch).as_posix() for file in files),
-    }
-    (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
-
-
-def _write_files(bank: CaseBank, version: Path) -> None:
-    with (version / _DIALOGUES).open("w", encoding="utf-8") as file:
-        for entry in bank.entries:
-            print(json.dumps(record_of(entry), ensure_ascii=False), file=file)
-    if bank.policy:
-        text = json.dumps(bank.policy.to_dict(), ensure_ascii=False, indent=2)
-        (version / _POLICY).write_text(text, encoding="utf-8")
     bank.retriever.save(version)
     if bank.reranker:
         bank.reranker.save(version / _RERANKER)
     if bank.encoder:
         bank.encoder.save(version / _ENCODER)
-    if bank.config.num_cases:
-        bank.views.save(version / _VIEWS)
-    if answers := [answer._asdict() for answer in bank.approved.answers]:
-        text = json.dumps(answers, ensure_ascii=False, indent=2)
-        (version / _APPROVED).write_text(text, encoding="utf-8")
-    if keys := bank.approved.saved:
-        save_file(keys, version / _APPROVED_KEYS)
+    if bank.config.num_cases and bank.views.meaning:
+        bank.views.meaning.save(version / _MEANING)
+    files = (path.relative_to(scratch).as_posix() for path in version.rglob("*") if path.is_file())
+    return {
+        "id": secrets.token_hex(8),
+        "version": version.name,
+        **back_end_of(bank.retriever),
+        "reranker": bank.reranker is not None,
+        "files": sorted([STORE_FILE, *files]),
+    }
 
 
-@gc_disabled()
-def load_bank(
-    folder: Path, manifest: Manifest, config: DialogConfig, retriever: str | None = None
+def back_end_of(retriever: Retriever | None) -> dict[str, Any]:
+    """As a bank's manifest has it."""
+    index = {"index": retriever.index} if isinstance(retriever, ServerRetriever) else {}
+    return {"retriever": retriever and retriever.name, **index}
+
+
+def load_encoders(
+    folder: Path, manifest: Manifest, config: DialogConfig, layout: Layout, opens_back_end: bool
 ) -> CaseBank:
-    """With a `retriever` named, the cases are indexed by it and the saved index is not opened."""
-    version, entries = folder / manifest["version"], read_entries(folder, manifest)
-    load = partial(retriever_named(manifest["retriever"]).load, version)
-    index = indexer(retriever) if retriever else load
-    has_reranker = manifest["reranker"]
-    reranker = Reranker.load(version / _RERANKER) if has_reranker else None
-    has_policy = _has(manifest, _POLICY)
-    policy = Policy.from_dict(json.loads((version / _POLICY).read_bytes())) if has_policy else None
-    bank = CaseBank(entries, config, index, reranker, policy=policy)
-    bank.pending = frozenset(manifest.get("pending", ()))
-    if len(bank) != manifest["cases"]:
-        raise ValueError(f"{_DIALOGUES} does not hold the cases that were indexed")
-    if _has(manifest, _ENCODER):
+    """The saved bank, as yet with no cases. Unless it `opens_back_end`, it searches with BM25."""
+    version = folder / manifest["version"]
+    kind = retriever_named(manifest["retriever"]) if opens_back_end else BM25Retriever
+    reranker = Reranker.load(version / _RERANKER) if manifest["reranker"] else None
+    bank = CaseBank([], config, lambda _: kind.load(version, manifest), reranker)
+    if any(file.startswith(f"{version.name}/{_ENCODER}/") for file in manifest["files"]):
         bank.encoder = SentenceEncoder.load(version / _ENCODER)
-    if _has(manifest, _VIEWS):
-        bank.views = Views.load(version / _VIEWS)
-    keys = load_file(version / _APPROVED_KEYS) if _has(manifest, _APPROVED_KEYS) else None
-    bank.approve(read_approved(folder, manifest), keys)
+    bank.views = bank.views.with_cases(unpack([], layout) | bank.views.arrays)
+    if "meaning.replies" in layout:
+        bank.views = replace(bank.views, meaning=Meaning.load(version / _MEANING))
     return bank
 
 
-def _has(manifest: Manifest, name: str) -> bool:
-    return any(file.split("/")[1] == name for file in manifest["files"])
-
-
-def read_approved(folder: Path, manifest: Manifest) -> list[Answer]:
-    if not _has(manifest, _APPROVED):
-        return []
-    records = json.loads((folder / manifest["version"] / _APPROVED).read_bytes())
-    return [Answer(**record | {"questions": tuple(record["questions"])}) for record in records]
-
-
-def read_entries(folder: Path, manifest: Manifest) -> list[Entry]:
-    with (folder / manifest["version"] / _DIALOGUES).open(encoding="utf-8") as file:
-        return [entry_of(json.loads(line)) for line in file]
+def open_store(folder: Path, manifest: Manifest) -> tuple[Manifest, Store]:
+    """That of the bank in `folder`, and its manifest as this release would have written it."""
+    if migration.is_old(manifest):
+        config = json.loads((folder.parent / "config.json").read_bytes())
+        return migration.migrated(folder, manifest, config)
+    store = Store(folder / STORE_FILE)
+    if store.status().model.bank != manifest["id"]:
+        raise ValueError(f"{STORE_FILE} and {MANIFEST} are from different saves")
+    return manifest, store
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -126,12 +93,12 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def sweep(folder: Path) -> None:
-    """Delete the earlier banks, and the pending cases that this one has taken in."""
+    """Delete the files of earlier saves."""
     manifest = read_manifest(folder)
-    current = manifest["version"]
-    delete_pending(folder, manifest.get("pending", ()))
+    if not migration.is_old(manifest):
+        migration.remove_old_files(folder)
     for version in _versions(folder):
-        if version.name != current:
+        if version.name != manifest["version"]:
             shutil.rmtree(version)
 
 

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from ..dialogue import Example
+from ..store.arrays import Arrays
 from ..utils.arrays import matmul
-from .encoder import SentenceEncoder
 from .meaning import Meaning, unit
 from .suffixes import Suffixes
 from .wording import Wording
@@ -24,9 +22,8 @@ class Views:
     """
     Args:
         questions: The turn before each reply.
-        states: [N, H] the decoder's state before each reply. After an edit, the rows of the
-            added cases are missing until the model supplies them.
-        acts: [N] each reply's place in `config.acts`. The model supplies these too.
+        states: [N, H] the decoder's state before each reply. The model supplies these.
+        acts: [N] each reply's place in `config.acts`. These too.
     """
 
     questions: Wording
@@ -41,17 +38,19 @@ class Views:
         questions, replies = _texts(cases)
         return cls(Wording.of(questions), Wording.of(replies), Suffixes.of(replies))
 
-    def edited(
-        self, kept: Sequence[int], added: Sequence[Example], encoder: SentenceEncoder | None
-    ) -> Self:
-        questions, replies = _texts(added)
-        by_model = self.states, self.acts
+    @property
+    def arrays(self) -> Arrays:
+        arrays = {k: v for name in _TEXTS for k, v in getattr(self, name).arrays(name).items()}
+        arrays |= self.meaning.arrays if self.meaning else {}
+        by_model = {"states": self.states, "acts": self.acts}
+        return arrays | {name: rows for name, rows in by_model.items() if rows is not None}
+
+    def with_cases(self, arrays: Arrays) -> Self:
+        """Those of other cases, from their `arrays`."""
+        questions, replies, suffixes = (kind.in_arrays(arrays, n) for n, kind in _TEXTS.items())
+        meaning = self.meaning.with_cases(arrays) if self.meaning else None
         return type(self)(
-            self.questions.edited(kept, questions),
-            self.replies.edited(kept, replies),
-            self.suffixes.edited(kept, replies),
-            self.meaning.edited(kept, added, encoder) if self.meaning and encoder else None,
-            *(None if t is None else t[[case for case in kept if case < len(t)]] for t in by_model),
+            questions, replies, suffixes, meaning, *map(arrays.get, ("states", "acts"))
         )
 
     def state_cosines(self, state: np.ndarray) -> np.ndarray:
@@ -65,31 +64,6 @@ class Views:
         states = self.states.astype(np.float32)
         mean, spread = states.mean(0), states.std(0) + 1e-3
         return mean, spread, unit((states - mean) / spread)
-
-    def save(self, file: Path) -> None:
-        parts = {name: vars(getattr(self, name)) for name in _TEXTS}
-        arrays = {f"{name}.{k}": parts[name][k] for name in parts for k in ("words", "lengths")}
-        if self.meaning:
-            arrays |= {f"meaning.{name}": rows for name, rows in self.meaning._asdict().items()}
-        by_model = {"states": self.states, "acts": self.acts}
-        arrays |= {name: table for name, table in by_model.items() if table is not None}
-        save_file({name: np.ascontiguousarray(rows) for name, rows in arrays.items()}, file)
-
-    @classmethod
-    def load(cls, file: Path) -> Self:
-        arrays = load_file(file)
-        questions, replies, suffixes = (
-            kind(arrays[f"{n}.words"], arrays[f"{n}.lengths"]) for n, kind in _TEXTS.items()
-        )
-        meaning = [arrays[key] for name in Meaning._fields if (key := f"meaning.{name}") in arrays]
-        return cls(
-            questions,
-            replies,
-            suffixes,
-            Meaning(*meaning) if meaning else None,
-            arrays.get("states"),
-            arrays.get("acts"),
-        )
 
 
 def _texts(cases: Sequence[Example]) -> tuple[list[str], list[str]]:

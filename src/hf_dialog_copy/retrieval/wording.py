@@ -1,7 +1,7 @@
 """Many texts as hashed words, to compare one text's wording with all of theirs at once."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..store.arrays import Arrays
 from ..text.similarity import word_hashes
 
 _BITS = 20  # of a term's number
@@ -31,11 +32,12 @@ class HashedTexts:
             lengths.append(len(hashes))
         return cls(np.array(words, np.uint32), np.array(lengths, np.int32))
 
-    def edited(self, kept: Sequence[int], added: Iterable[str]) -> Self:
-        is_kept, new = np.zeros(len(self.lengths), bool), self.of(added)
-        is_kept[kept] = True
-        words = np.concatenate([self.words[is_kept.repeat(self.lengths)], new.words])
-        return type(self)(words, np.concatenate([self.lengths[is_kept], new.lengths]))
+    @classmethod
+    def in_arrays(cls, arrays: Arrays, name: str) -> Self:
+        return cls(arrays[f"{name}.words"], arrays[f"{name}.lengths"])
+
+    def arrays(self, name: str) -> Arrays:
+        return {f"{name}.words": self.words, f"{name}.lengths": self.lengths}
 
 
 class Wording(HashedTexts):

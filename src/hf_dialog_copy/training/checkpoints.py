@@ -8,6 +8,7 @@ from pathlib import Path
 from ..dataset_scripts import Corpus
 from ..modeling import DialogModel
 from ..modeling.saving.commits import SCRATCH, is_bookkeeping
+from ..privacy import Policy
 from ..utils.cache import digest
 from ..utils.errors import InputError
 from .settings import TrainSettings
@@ -18,7 +19,11 @@ _CLOCK = "clock.json"  # written last: a checkpoint without it is torn
 
 
 def describe_run(
-    settings: TrainSettings, corpora: list[Corpus | None], base: DialogModel | None, processes: int
+    settings: TrainSettings,
+    corpora: list[Corpus | None],
+    base: DialogModel | None,
+    processes: int,
+    declared: Policy,
 ) -> dict[str, object]:
     """All that must be the same when a run is resumed."""
     data, validation = (
@@ -29,8 +34,8 @@ def describe_run(
         "data": data,
         "validation": validation,
         "processes": processes,
-        "public or private phrases": digest([data, settings.declared()]),
-        "starting model": base and f"{len(base.case_bank)} cases, {base.config.vocab_size} words",
+        "public or private phrases": digest([data, declared.to_dict()]),
+        "starting model": base and base.config.digest,
     }
 
 

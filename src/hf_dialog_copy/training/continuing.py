@@ -1,16 +1,21 @@
 """Going on from a trained model: a larger vocabulary and bank, and old cases to replay."""
 
+import time
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from itertools import chain
 
-from ..configuration.base import FORMAT_VERSION
 from ..dialogue import Dialogue, examples_of
 from ..dialogue.duplicates import conversations
 from ..dialogue.sampling import some_places
 from ..modeling import DialogModel
-from ..retrieval import CaseBank, Entry, indexer
-from ..retrieval.ingest import IngestedDialogue, earlier_copies, ingest
+from ..privacy import Policy
+from ..privacy.phrases import Phrases
+from ..retrieval import CaseBank, indexer
+from ..store import Entry
+from ..store.ingest import IngestedDialogue, ingest
+from ..store.marks import Batch, Identity
 from ..text import Text, build_tokenizer
 from ..utils.errors import InputError
 from ..utils.progress import logger
@@ -46,24 +51,29 @@ def prepare_from(
     validation: Sequence[Dialogue] | None,
     reply_role: str,
     settings: TrainSettings,
+    declared: Policy | None = None,
 ) -> Prepared:
+    """The arguments after `base` are those of `prepare`."""
     config = deepcopy(base.config)
     groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
     if validation is None:
         groups, validation = hold_out(groups, settings.seed)
+    bank = base.case_bank
+    if policy := bank.policy:
+        _refuse_if_stored(settings.declared().private, bank)
+        policy = policy.declaring(settings.declared())
+    if policy and declared:
+        policy = replace(policy, public=declared.public, private=declared.private)
+    dialogues, replies = list(chain(*groups)), bank.replies
     data = ingest(
-        list(chain(*groups)),
-        reply_role,
-        config,
-        held_out=validation,
-        bank=base.case_bank,
-        declared=settings.declared(),
+        dialogues, reply_role, config, held_out=validation, policy=policy, joining=lambda: replies
     )
-    bank = data.added_to(base.case_bank)
+    now = time.time()
+    new = [entry._replace(added_at=now) for entry in data.entries]
+    bank = bank.edited(_copies_in(bank, [d.original for d in data.new]), new, data.policy)
     if settings.retriever:
         bank = bank.indexed(indexer(settings.retriever, settings.encoder))
     bank.config = config
-    config.format_version = FORMAT_VERSION
 
     words = [word for word in data.words if word not in base.vocabulary]
     known = sorted(base.vocabulary, key=base.vocabulary.__getitem__)
@@ -75,7 +85,23 @@ def prepare_from(
     )
     items = _mixed_examples(data.new, [d.original for d in data.held_out], bank, settings.seed)
     held_out = validation_examples(data.held_out, bank)
-    return Prepared(config, tokenizer, bank, items, held_out, data.new)
+    return Prepared(config, tokenizer, bank, items, held_out, data.new, data.held_out)
+
+
+def _refuse_if_stored(phrases: Sequence[str], bank: CaseBank) -> None:
+    find = Phrases().including(phrases).find
+    count = sum(any(any(find(turn.content)) for turn in d.turns) for d in bank.dialogues)
+    if count:
+        raise InputError(
+            f"{count:,} of the model's own conversations hold a --private phrase, and its weights "
+            "cannot forget it. Train a new model on all the data, without --from."
+        )
+
+
+def _copies_in(bank: CaseBank, dialogues: Sequence[Dialogue]) -> set[int]:
+    """The places of the bank's conversations that these are, or go on from."""
+    batch = Batch(dialogues, bank.config.reply_role)
+    return {n for n, entry in enumerate(bank.entries) if batch.holding(Identity.of(entry))}
 
 
 def _mixed_examples(
@@ -86,7 +112,7 @@ def _mixed_examples(
     fresh = with_cases(new, own[old_count:], bank)
     wanted = max(_MIN_REPLAYED, _REPLAYED * _REPEATS * len(fresh))
     repeats = min(_MAX_REPEATS, wanted // (_REPLAYED * len(fresh)))
-    unseen = set(chain(*earlier_copies(bank, held_out)))  # `cases add` may have brought them
+    unseen = _copies_in(bank, held_out)  # `cases add` may have brought them
     old = [place for place in range(old_count) if place not in unseen]
     places = [old[n] for n in some_places([len(bank.ranges[p]) for p in old], wanted, seed)]
     taught = [_for_replay(bank.entries[place]) for place in places]

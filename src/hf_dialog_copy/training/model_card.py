@@ -27,6 +27,10 @@ _PRIVACY = {
         "reply can show one customer's details to another."
     ),
 }
+_OLD_WEIGHTS = (
+    " **This model goes on from one that was trained before those rules**, so its vocabulary and "
+    "weights can hold customers' details."
+)
 
 
 def card_files(
@@ -129,7 +133,7 @@ Validation chose the checkpoint and a few settings, so expect a little less on n
 
 ## Privacy
 
-{_PRIVACY[settings.privacy]}
+{_PRIVACY[settings.privacy]}{_OLD_WEIGHTS * data.config.may_hold_details}
 
 ## Limits
 

@@ -14,8 +14,9 @@ from ..dialogue.acts import acts_in
 from ..dialogue.duplicates import conversations
 from ..modeling import MODELS
 from ..modeling.hrg.steering import latent_size_for
+from ..privacy import Policy
 from ..retrieval import CaseBank, indexer
-from ..retrieval.ingest import IngestedDialogue, ingest, model_roles
+from ..store.ingest import IngestedDialogue, ingest, model_roles
 from ..text import build_tokenizer
 from ..utils.cache import digest
 from ..utils.errors import InputError
@@ -38,6 +39,7 @@ class Prepared:
     train: list[TrainingExample]
     validation: list[TrainingExample]
     new: list[IngestedDialogue]  # the dialogues that this run adds to the bank
+    held_out: list[IngestedDialogue]
 
 
 @gc_disabled()
@@ -46,7 +48,9 @@ def prepare(
     validation: Sequence[Dialogue] | None,
     reply_role: str,
     settings: TrainSettings,
+    declared: Policy | None = None,
 ) -> Prepared:
+    """`declared` has the public and private phrases, if there are more than those of `settings`."""
     groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
     if validation is None:
         groups, validation = hold_out(groups, settings.seed)
@@ -66,10 +70,15 @@ def prepare(
         config.latent_size = max(config.latent_size, latent_size_for(config.acts))
 
     logger.info("Finding the vocabulary" + " and private details" * config.privacy)
-    declared = settings.declared()
-    key = [digest([*dialogues, *validation, declared]), len(dialogues), roles, settings.privacy]
+    declared = declared or Policy().declaring(settings.declared())
+    key = [
+        digest([*dialogues, *validation, declared.to_dict()]),
+        len(dialogues),
+        roles,
+        settings.privacy,
+    ]
     data = ingest(
-        dialogues, reply_role, config, held_out=validation, declared=declared, cache_key=key
+        dialogues, reply_role, config, held_out=validation, policy=declared, cache_key=key
     )
     tokenizer = build_tokenizer(data.words[: settings.recipe.max_vocabulary])
     config.vocab_size = len(tokenizer)
@@ -82,7 +91,9 @@ def prepare(
     index = indexer(settings.retriever or "bm25", settings.encoder)
     bank = CaseBank(data.entries, config, index, lazily=is_cached, policy=data.policy)
     items = all_examples(train, data.held_out, bank, key if is_cached else None)
-    return Prepared(config, tokenizer, bank, items[: len(bank)], items[len(bank) :], data.new)
+    return Prepared(
+        config, tokenizer, bank, items[: len(bank)], items[len(bank) :], data.new, data.held_out
+    )
 
 
 def hold_out(groups: list[Group], seed: int) -> tuple[list[Group], list[Dialogue]]:

@@ -8,19 +8,18 @@ from pathlib import Path
 import torch
 
 from ..dataset_scripts import ReadOptions, Source
-from ..dialogue import Answer, Example
-from ..dialogue.answers import superseded
+from ..dialogue import Example
 from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
 from ..modeling.saving.commits import writing
 from ..retrieval.indexing import encoder_for, set_encoder
 from ..retrieval.stale_indexes import note_indexes
-from ..retrieval.storage import BANK_FOLDER, MANIFEST, read_approved, read_manifest
-from ..utils.errors import failure_named
+from ..retrieval.storage import back_end_of
 from ..utils.progress import logger
 from .arguments import Arguments, arguments_for
 from .checkpoints import Checkpoints, describe_run
 from .continuing import check_continuable, prepare_from
+from .corrections import Corrections
 from .data import read_splits
 from .initial_model import new_model
 from .prepare import Prepared, prepare
@@ -62,7 +61,7 @@ def train(
     if start and not settings.model:
         settings = replace(settings, model=model_type_of(os.fspath(start)))
     args = arguments_for(settings, checkpoints.folder)
-    # The lock is held from start to end, or the save would undo any edit made meanwhile.
+    # The lock is held from start to end, so that no other run or save comes in between.
     with writing(checkpoints.output) if args.should_save else nullcontext():
         args.distributed_state.wait_for_everyone()
         checkpoints.check_writable(settings)  # another run may have been first
@@ -80,21 +79,27 @@ def _train(
     args: Arguments,
     checkpoints: Checkpoints,
 ) -> DialogModel:
-    base, approved = None, _approved_in(checkpoints.output)
+    base = None
     if settings.start_from:  # a back end that is about to be replaced gets no new index
         base = load_model(os.fspath(settings.start_from), "bm25" if settings.retriever else None)
         check_continuable(base, settings)
+    kept = Corrections(checkpoints.output, base, settings)
     corpus, held_out = read_splits(
         data, validation, options, base.config.reply_role if base else None
     )
-    run = describe_run(settings, [corpus, held_out], base, args.world_size)
+    corpus, held_out = kept.applied_to(corpus), held_out and kept.applied_to(held_out)
+    run = describe_run(settings, [corpus, held_out], base, args.world_size, kept.policy)
     if settings.resume:
         checkpoints.check_same_run(run)
 
     arguments = corpus.dialogues, held_out.dialogues if held_out else None, corpus.reply_role
-    prepared = prepare_from(base, *arguments, settings) if base else prepare(*arguments, settings)
+    prepared = (
+        prepare_from(base, *arguments, settings, kept.policy)
+        if base
+        else prepare(*arguments, settings, kept.policy)
+    )
     if args.should_save:  # in case this run never ends
-        note_indexes(checkpoints.output, prepared.bank.built_retriever)
+        note_indexes(checkpoints.output, back_end_of(prepared.bank.built_retriever))
     logger.info(summary_of(prepared))
     encoder = reranker_to_train(prepared.bank, settings)
     if settings.encoder or not base:
@@ -127,24 +132,14 @@ def _train(
         prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
         drafted = _finish(model, prepared, is_new=base is None)
-        if approved:
-            prepared.bank.approve(superseded(prepared.bank.approved.answers, approved))
         from .model_card import card_files  # its libraries take seconds to import
 
         model.card_files = card_files(prepared, settings, trainer, drafted)
+        kept.give_to(model, prepared)
         model.save_pretrained(checkpoints.output)
-        model.watch(checkpoints.output)
+        model.follow(checkpoints.output)
         checkpoints.remove()
     return model
-
-
-def _approved_in(output: Path) -> list[Answer]:
-    """Those of the model that is being replaced. No transcript holds them, so they are kept."""
-    folder = output / BANK_FOLDER
-    if not (folder / MANIFEST).exists():
-        return []
-    with failure_named(f"keep the approved answers in {output} (choose another --output)"):
-        return read_approved(folder, read_manifest(folder))
 
 
 def _finish(model: DialogModel, prepared: Prepared, is_new: bool) -> list[tuple[Example, str]]:
@@ -152,8 +147,7 @@ def _finish(model: DialogModel, prepared: Prepared, is_new: bool) -> list[tuple[
     from .fitting import fit_on_validation  # its libraries take seconds to import
 
     model.eval()
-    if model.config.num_cases:
-        add_states(model, model.case_bank, anew=True)
+    add_states(model, model.case_bank)
     # With `--from`, the validation data holds only the new conversations: too few to fit on.
     if not is_new:
         return []

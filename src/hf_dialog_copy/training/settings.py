@@ -15,6 +15,7 @@ from .presets import PRESETS, Preset
 _SET_BY_TRAINING = {
     *("reads_records", "format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
     *("training_steps", "digest", "pad_token_id", "eos_token_id", "ranking", "choice"),
+    "may_hold_details",
 }
 
 

@@ -8,7 +8,7 @@ from ..dialogue import examples_of
 from ..dialogue.duplicates import conversations
 from ..retrieval import CaseBank
 from ..retrieval.bm25 import BM25Retriever
-from ..retrieval.ingest import IngestedDialogue
+from ..store.ingest import IngestedDialogue
 from ..utils.cache import cached
 from ..utils.progress import progress_bar
 from .examples import TrainingExample

@@ -8,6 +8,18 @@ class InputError(ValueError):
     """A mistake in the user's files, flags or messages. Its text is written for that user."""
 
 
+class Conflict(InputError):
+    """An edit that would displace an approved answer, or undo somebody else's edit."""
+
+
+class NotFound(InputError):
+    """An id that nothing has."""
+
+
+class SaveError(OSError):
+    """A failure to write, with the folder and its free space."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Say where a mistake was found."""
@@ -29,7 +41,7 @@ def write_failure_named(folder: Path) -> AbstractContextManager[None]:
 
     def report(error: Exception) -> OSError:
         free = shutil.disk_usage(folder).free / 1e6
-        return OSError(f"Cannot save in {folder}, which has {free:,.0f} MB free: {error}")
+        return SaveError(f"Cannot save in {folder}, which has {free:,.0f} MB free: {error}")
 
     return _reported_as(report)
 
@@ -39,7 +51,7 @@ def _reported_as(report: Callable[[Exception], Exception]) -> Iterator[None]:
     """Errors that already have a message for the user pass through."""
     try:
         yield
-    except (InputError, ConnectionError):
+    except (InputError, ConnectionError, SaveError):
         raise
     except Exception as error:  # safetensors and tokenizers raise plain Exception
         raise report(error) from error

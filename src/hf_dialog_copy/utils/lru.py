@@ -46,9 +46,9 @@ class LRUCache(Generic[Key, Value]):
                 self._size -= self._weigh(self._values.popitem(last=False)[1])
         return [found[key] for key in keys]
 
-    def discard(self, key: Key) -> None:
+    def discard_where(self, is_unwanted: Callable[[Key], bool]) -> None:
         with self._lock:
-            if key in self._values:
+            for key in list(filter(is_unwanted, self._values)):
                 self._size -= self._weigh(self._values.pop(key))
 
     def clear(self) -> None:

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tqdm import tqdm
@@ -28,3 +28,8 @@ def progress_bar(
     interval = 0.2 if sys.stderr.isatty() else 30  # a log file needs few updates
     is_hidden = not (wanted and logger.isEnabledFor(logging.INFO))
     return tqdm(items, title, total, mininterval=interval, disable=is_hidden, **options)
+
+
+def summary(headline: str, notes: Mapping[str, int]) -> str:
+    """With a line for each of the `notes` whose count is not 0."""
+    return "\n".join([headline, *(f"  {count:,} {note}" for note, count in notes.items() if count)])

@@ -3,35 +3,30 @@
 from dataclasses import asdict
 from typing import Any
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter
 
-from ..assistant import Case, Completion
-from ..assistant.sources import turns_shown
-from ..cases import list_answers
-from ..feedback import record_feedback
-from ..inputs import read_chat, with_facts
-from . import schemas, work
-from .desk import Conversation, Desk
+from ..assistant import Case, Completion, ReplyAssistant
+from ..assistant.feedback import Feedback
+from . import schemas
 from .drafter import Drafter
 from .examples import example_chats
 from .lanes import Lanes
 from .metrics import Metrics
 
 _QUICK_CHARACTERS = 8000
+_PASSED_ON = {"facts", "customer", "conversation", "agent", "completed", "id"}
 
 
-def drafting_routes(desk: Desk, drafter: Drafter, lanes: Lanes, metrics: Metrics) -> APIRouter:
+def drafting_routes(
+    assistant: ReplyAssistant, drafter: Drafter, lanes: Lanes, metrics: Metrics
+) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["drafting"])
-
-    def conversation_in(request: schemas.Conversation) -> Conversation:
-        turns = with_facts(read_chat(request.chat, desk.model.config), request.facts)
-        return request.act, tuple(turns)
 
     @router.post("/suggest", response_model=schemas.Suggestions, response_model_exclude_unset=True)
     async def suggestions(request: schemas.SuggestRequest) -> Any:
         """Several whole replies, the best first."""
         found = await lanes.drafts.run(
-            lambda: asdict(drafter.call(work.suggestions, request, request.count, request.typed))
+            lambda: asdict(drafter.suggest(request, request.count, request.typed))
         )
         if not request.sources:
             del found["cases"]
@@ -46,58 +41,54 @@ def drafting_routes(desk: Desk, drafter: Drafter, lanes: Lanes, metrics: Metrics
         def if_quick() -> Completion | None:
             if sum(len(str(m.content)) for m in request.messages) > _QUICK_CHARACTERS:
                 return None
-            conversation = conversation_in(request)
-            return (
-                desk.complete(conversation, request.typed) if desk.has_read(conversation) else None
-            )
+            return assistant.complete_if_read(*arguments)
 
         # Reading a conversation takes as long as dozens of other agents' keystrokes.
+        arguments = request.chat, request.typed, request.act, request.facts
         return await lanes.keystrokes.run(if_quick) or await lanes.openings.run(
-            lambda: desk.complete(conversation_in(request), request.typed)
+            lambda: assistant.complete(*arguments)
         )
 
     @router.post("/feedback")
-    async def feedback(request: schemas.FeedbackRequest) -> schemas.Feedback:
+    async def feedback(request: schemas.FeedbackRequest) -> Feedback:
         """Record what was offered and sent. The reply is blanked, and offered from now on."""
         offered = [schemas.Offered(reply=o) if isinstance(o, str) else o for o in request.offered]
 
-        def record() -> str:
+        def record() -> Feedback:
             was_reliable = any(offer.is_reliable for offer in offered)
             if not was_reliable and any(offer.is_reliable is None for offer in offered):
                 # The caller kept only the texts, so the model is asked again.
-                was_reliable = drafter.call(work.suggestions, request, 1).suggestions[0].is_reliable
-            outcome = record_feedback(
-                desk.model,
-                desk.own_folder(),
+                was_reliable = drafter.suggest(request, 1).suggestions[0].is_reliable
+            return assistant.record_feedback(
                 request.chat,
-                [offer.reply for offer in offered],
                 request.sent,
+                offered,
                 was_reliable=was_reliable,
-                facts=request.facts,
-                customer=request.customer,
-                completed=request.completed,
-                its_id=request.id,
+                **request.model_dump(include=_PASSED_ON),
             )
-            desk.forget(conversation_in(request))
-            return outcome.name
 
-        outcome = await lanes.feedback.run(record)
-        metrics.feedback.labels(outcome).inc()
-        return schemas.Feedback(outcome=outcome)
+        recorded = await lanes.feedback.run(record)
+        metrics.feedback.labels(recorded.outcome).inc()
+        return recorded
+
+    @router.delete("/feedback", status_code=204)
+    async def take_back(id: str) -> None:
+        """Take back a sent reply, by the id that its feedback was answered with."""
+        await lanes.feedback.run(lambda: assistant.take_back(id))
 
     return router
 
 
-def bank_routes(desk: Desk, drafter: Drafter, lanes: Lanes) -> APIRouter:
+def bank_routes(assistant: ReplyAssistant, lanes: Lanes) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["cases"])
 
     @router.get("/info")
     def info() -> dict[str, Any]:
         """What the page needs to know of the model."""
-        model = desk.model
+        model = assistant.model
         return {
             "model": model.config.model_type,
-            "cases": len(model.current_bank()),
+            "cases": assistant.store.status().cases,
             "acts": model.config.acts,
             "examples": example_chats(model),
             "max_characters": schemas.MAX_CHARACTERS,
@@ -107,25 +98,22 @@ def bank_routes(desk: Desk, drafter: Drafter, lanes: Lanes) -> APIRouter:
     @router.get("/case")
     def case(id: str) -> Case:
         """A past conversation in full, as it is stored."""
-        model = desk.model
-        for dialogue in model.current_bank().dialogues:
-            if dialogue.id == id:
-                return turns_shown(id, dialogue.turns, model.config)
-        raise HTTPException(404, "The bank has no such conversation.")
+        return assistant.conversation(id)
 
-    @router.get("/answers", responses={200: {"model": list[schemas.Answer]}})
+    @router.get("/answers", responses={200: {"model": list[schemas.StoredAnswer]}})
     def answers() -> Any:
         """The approved answers."""
-        return [answer._asdict() for answer in list_answers(desk.model)]
+        return assistant.answers_with_uses()
 
-    @router.post("/answers", status_code=204)
-    async def approve(answer: schemas.Answer) -> None:
+    @router.post("/answers", status_code=204, responses={409: {"description": "A conflict"}})
+    async def approve(answer: schemas.NewAnswer) -> None:
         """Add an approved answer, or replace the one with this id. It is stored as written."""
-        await lanes.edits.run(lambda: drafter.call(work.approve, answer))
+        record = answer.model_dump(exclude={"replace"})
+        await lanes.edits.run(lambda: assistant.add_answers([record], replace=answer.replace))
 
-    @router.delete("/answers", status_code=204)
-    async def withdraw(id: str) -> None:
-        """Delete an approved answer."""
-        await lanes.edits.run(lambda: drafter.call(work.withdraw, id))
+    @router.delete("/answers", status_code=204, responses={409: {"description": "A conflict"}})
+    async def withdraw(id: str, version: int = 0) -> None:
+        """Delete an approved answer. With a `version`, only if it has not been changed since."""
+        await lanes.edits.run(lambda: assistant.remove_answer(id, version))
 
     return router

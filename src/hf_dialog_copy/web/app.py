@@ -11,38 +11,49 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from .. import __version__
+from ..assistant.completions import completion_of, new_completer
+from ..inputs import read_chat
+from ..modeling import DialogModel
+from ..utils.allowance import Allowance
 from .api import bank_routes, drafting_routes
-from .desk import Desk
 from .drafter import Drafter
 from .errors import handle_errors
 from .gate import Gate
 from .lanes import Lanes
 from .metrics import Metrics
 from .openai import openai_routes
+from .upkeep import GREETING, Upkeep
 
 _PAGE = Path(__file__).with_name("page")
 _OWN_FILES_ONLY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
+def _warm_for_keystrokes(model: DialogModel) -> None:
+    # Keystrokes wait while sent replies are taken in.
+    model.follower.allowance = model.follower.allowance or Allowance(share=0.02, burst=1.5)
+    completion_of(new_completer(model, read_chat(GREETING, model.config), None), "Hello, how ")
+
+
 def create_app(folder: str, key: str = "") -> FastAPI:
     """Without a `key`, it answers only requests for a loopback host."""
     drafter = Drafter(folder)  # it loads its model meanwhile
-    desk, lanes, metrics = Desk(folder, drafts=False), Lanes(), Metrics()
+    upkeep, lanes, metrics = Upkeep(folder, _warm_for_keystrokes), Lanes(), Metrics()
+    assistant = upkeep.assistant
     drafter.ready.result()
 
     @asynccontextmanager
-    async def following(app: FastAPI) -> AsyncIterator[None]:
-        follower = Thread(target=desk.follow, args=[stop := Event()], daemon=True)
-        follower.start()
+    async def running(app: FastAPI) -> AsyncIterator[None]:
+        thread = Thread(target=upkeep.run, args=[stop := Event()], daemon=True)
+        thread.start()
         yield
         stop.set()
-        follower.join()
+        thread.join()
         drafter.close()
 
-    app = FastAPI(title="dialog-copy", version=__version__, lifespan=following, redoc_url=None)
-    app.include_router(drafting_routes(desk, drafter, lanes, metrics))
+    app = FastAPI(title="dialog-copy", version=__version__, lifespan=running, redoc_url=None)
+    app.include_router(drafting_routes(assistant, drafter, lanes, metrics))
     app.include_router(openai_routes(folder, drafter, lanes))
-    app.include_router(bank_routes(desk, drafter, lanes))
+    app.include_router(bank_routes(assistant, lanes))
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_middleware(Gate, key=key, metrics=metrics)
     handle_errors(app)

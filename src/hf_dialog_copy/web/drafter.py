@@ -4,18 +4,19 @@ import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from threading import Event, Thread
-from typing import Any, TypeVar
 
 import torch
 
-from .desk import Desk
+from ..assistant import Suggestions, suggest
+from . import schemas
+from .upkeep import GREETING, Upkeep
 
-Result = TypeVar("Result")
-_desk: Desk  # in that process
+_IDLE_SECONDS = 1
+_upkeep: Upkeep  # these two are that process's
+_last_used = 0.0
 
 
 class Drafter:
@@ -27,11 +28,10 @@ class Drafter:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self.ready = self._pool.submit(_open, self._folder)
 
-    def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """`work(desk, *arguments)`, which must be a module's own function."""
+    def suggest(self, request: schemas.Conversation, count: int, typed: str = "") -> Suggestions:
         pool = self._pool
         try:
-            return pool.submit(_call, work, *arguments).result()
+            return pool.submit(_suggest, request, count, typed).result()
         except BrokenProcessPool:  # it was killed, perhaps for memory
             if pool is self._pool:
                 self._start()
@@ -42,17 +42,22 @@ class Drafter:
 
 
 def _open(folder: str) -> None:
-    global _desk
+    global _upkeep
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops it
     Thread(target=_end_with_server, daemon=True).start()
     torch.set_num_threads(1)
-    _desk = Desk(folder, drafts=True)
-    Thread(target=_desk.follow, args=[Event()], daemon=True).start()
+    _upkeep = Upkeep(folder, warm=lambda model: suggest(model, GREETING, 1))
+    Thread(target=_upkeep.run, args=[Event(), _is_busy], daemon=True).start()
 
 
-def _call(work: Callable[..., Result], *arguments: Any) -> Result:
-    _desk.last_used = time.monotonic()
-    return work(_desk, *arguments)
+def _is_busy() -> bool:
+    return time.monotonic() - _last_used < _IDLE_SECONDS
+
+
+def _suggest(request: schemas.Conversation, count: int, typed: str) -> Suggestions:
+    global _last_used
+    _last_used = time.monotonic()
+    return _upkeep.assistant.suggest(request.chat, count, request.act, typed, request.facts)
 
 
 def _end_with_server() -> None:

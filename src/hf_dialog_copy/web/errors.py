@@ -8,9 +8,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ..utils.errors import InputError
+from ..utils.errors import Conflict, InputError, NotFound, SaveError
 
 _PROBLEMS_SHOWN = 3
+_STATUSES = {NotFound: 404, Conflict: 409}
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
@@ -33,7 +34,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(InputError)
     async def mistaken(request: Request, error: InputError) -> JSONResponse:
-        return refusal(422, str(error))
+        return refusal(_STATUSES.get(type(error), 422), str(error))
 
     @app.exception_handler(TimeoutError)
     async def locked(request: Request, error: TimeoutError) -> JSONResponse:
@@ -44,7 +45,8 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(OSError)
     async def unavailable(request: Request, error: OSError) -> JSONResponse:
-        cause = error.strerror or type(error).__name__
+        is_ours = isinstance(error, SaveError)  # any other's message may quote a customer
+        cause = error.strerror or (error if is_ours else type(error).__name__)
         return refusal(503, f"The model's folder or search server cannot be used: {cause}.")
 
 

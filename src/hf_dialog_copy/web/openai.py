@@ -15,7 +15,6 @@ from pydantic import Field
 from ..assistant import MAX_SUGGESTIONS, Suggestion
 from ..text import bare_words
 from ..text.cleaning import content_text
-from . import work
 from .drafter import Drafter
 from .lanes import Lanes
 from .schemas import Conversation, Name
@@ -45,7 +44,7 @@ def openai_routes(folder: str, drafter: Drafter, lanes: Lanes) -> APIRouter:
 
         def answer() -> Response:
             count = request.n or 1
-            found = drafter.call(work.suggestions, request, count)
+            found = drafter.suggest(request, count)
             return _response(request, list(islice(cycle(found.suggestions), count)), name)
 
         return await lanes.drafts.run(answer)

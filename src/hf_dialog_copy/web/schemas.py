@@ -69,6 +69,8 @@ class CompleteRequest(Conversation):
 class Offered(BaseModel):
     reply: Reply
     is_reliable: bool | None = None
+    kind: Name | None = None
+    case: str | None = None
 
 
 class FeedbackRequest(Conversation):
@@ -80,12 +82,10 @@ class FeedbackRequest(Conversation):
     )
     sent: Reply = Field(validation_alias=AliasChoices("sent", "reply"))
     customer: Name = Field("", description="Their address or id, for `cases remove --customer`")
+    conversation: Name = Field("", description="Its id, if possible the one that exports have")
+    agent: Name = Field("", description="Who sent the reply")
     completed: int = Field(0, ge=0, description="Characters that were taken from completions")
     id: Name = Field("", description="With one, a request can safely be sent again")
-
-
-class Feedback(BaseModel):
-    outcome: str = Field(description="`accepted`, `edited` or `ignored`")
 
 
 class Answer(BaseModel):
@@ -93,3 +93,15 @@ class Answer(BaseModel):
     text: str = Field(min_length=1, max_length=MAX_ANSWER_CHARACTERS)
     questions: list[Annotated[str, Field(max_length=2000)]] = Field([], max_length=100)
     title: Name = ""
+    scope: Annotated[dict[Name, Name], Field(max_length=20)] | Name = Field(
+        {}, description="The facts that a conversation needs for it", examples=[{"brand": "Lumo"}]
+    )
+    version: int = Field(0, ge=0, description="As it was read. An outdated one is refused")
+
+
+class NewAnswer(Answer):
+    replace: bool = Field(False, description="Let it win any conflict")
+
+
+class StoredAnswer(Answer):
+    uses: int = Field(description="How often it was sent")

@@ -1,8 +1,9 @@
-"""A model folder changes whole or not at all. Training, saving and case edits all go through here.
+"""A model folder changes whole or not at all. Training and saving go through here.
 
-One process at a time holds the folder's lock. It writes its files to a scratch folder, and commits
-by renaming that. The files then move into place. If the process dies before the commit, the next
-one deletes the scratch folder; if after, the next one finishes the move.
+One process at a time holds the folder's lock. It writes its files to a scratch folder, and renames
+that. Where the folder has a store, the transaction that names the new files is the commit, and
+otherwise the rename is. The files then move into place. If the process dies before the commit, the
+next one deletes them; if after, the next one finishes the move.
 """
 
 import os
@@ -16,7 +17,8 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ...retrieval.stale_indexes import NOTED_INDEXES, delete_stale_indexes
-from ...retrieval.storage import BANK_FOLDER, MANIFEST, sweep
+from ...retrieval.storage import BANK_FOLDER, MANIFEST, read_manifest, sweep
+from ...store.database import STORE_FILE, Store
 from ...utils.errors import InputError, write_failure_named
 from ...utils.progress import logger
 from .folder import CONFIG, STUB, remove_other_weights
@@ -39,6 +41,7 @@ def writing(folder: Path, waits: bool = True) -> Iterator[None]:
     Args:
         waits: Wait for any other writer, or else raise `TimeoutError` after a moment.
     """
+    refuse_hub_cache(folder)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -66,8 +69,12 @@ def _locked(folder: Path, timeout: float) -> Iterator[None]:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files replace those of `folder`, together, at the end of the block."""
+def staged(folder: Path, commit: Callable[[], None]) -> Iterator[Path]:
+    """A scratch folder whose files replace those of `folder`, together, at the end of the block.
+
+    Args:
+        commit: Changes the folder's store, if it has one, once the files are safe on disk.
+    """
     with writing(folder):
         scratch = folder / SCRATCH
         try:
@@ -79,6 +86,7 @@ def staged(folder: Path) -> Iterator[Path]:
                     with (scratch / file).open("rb+") as opened:
                         os.fsync(opened.fileno())  # or a power cut could commit empty files
             scratch.replace(folder / _COMMITTED)
+            commit()
         finally:
             _settle(folder)
 
@@ -86,18 +94,42 @@ def staged(folder: Path) -> Iterator[Path]:
 def _settle(folder: Path) -> None:
     """Finish a committed change, and delete whatever else a writer has left."""
     committed = folder / _COMMITTED
+    if committed.exists() and _is_abandoned(folder):
+        committed.replace(folder / SCRATCH)
     if committed.exists():
-        # The Auto classes find this package through the first two. Watchers go by the manifest.
+        # The Auto classes find this package through the first two. The manifest comes last.
         order = {Path(STUB): -2, Path(CONFIG): -1, Path(BANK_FOLDER, MANIFEST): 1}
         for file in sorted(_files_in(committed), key=lambda file: order.get(file, 0)):
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (committed / file).replace(folder / file)
         remove_other_weights(folder)
         sweep(folder / BANK_FOLDER)
-        delete_stale_indexes(folder)
+        delete_stale_indexes(folder, kept=read_manifest(folder / BANK_FOLDER).get("index", ""))
         shutil.rmtree(committed)
     for scratch in folder.glob(_SCRATCH_PATTERN):
         shutil.rmtree(scratch)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """Whether the store's transaction never followed the rename."""
+    new, store = folder / _COMMITTED / BANK_FOLDER, folder / BANK_FOLDER / STORE_FILE
+    if not (store.exists() and (new / MANIFEST).exists()):
+        return False
+    return Store(store).status().model.bank != read_manifest(new)["id"]
+
+
+def refuse_hub_cache(folder: Path) -> None:
+    """There, each file is a link to one that other revisions share."""
+    is_snapshot = any(
+        parent.name == "snapshots" and parent.parent.name.startswith("models--")
+        for parent in folder.resolve().parents
+    )
+    if is_snapshot or (folder / BANK_FOLDER / MANIFEST).is_symlink():
+        raise InputError(
+            f"{folder} is in a Hub cache, or its files are links, so an edit would leave the old "
+            "text behind. Save a copy with `save_pretrained`, edit that and push it. To erase "
+            "the cached one, use `hf cache rm`."
+        )
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -121,7 +153,7 @@ def read_whole(folder: Path, read: Callable[[], Result]) -> Result:
             try:
                 result = read()
             except Exception:
-                if _stamps(folder) == (config, manifest):
+                if not (folder / _COMMITTED).exists() and _stamps(folder) == (config, manifest):
                     raise
             else:
                 if _stamps(folder)[0] == config:  # it moves before the weights and the bank do

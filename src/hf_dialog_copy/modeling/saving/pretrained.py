@@ -1,6 +1,7 @@
 """A `PreTrainedModel` whose tokenizer and case bank are saved and loaded with its weights."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from inspect import signature
 from pathlib import Path
@@ -9,12 +10,18 @@ from typing import Any, Self
 from transformers import AutoModel, PreTrainedModel, TokenizersBackend
 
 from ...configuration import DialogConfig
-from ...retrieval import CaseBank
-from ...retrieval.stale_indexes import note_indexes
-from ...retrieval.storage import BANK_FOLDER, load_bank, read_manifest, save_bank
-from ...retrieval.watcher import UPDATING, BankWatcher
-from ...utils.allowance import Allowance
-from .commits import read_whole, staged, writing
+from ...dialogue import Example
+from ...retrieval import CaseBank, indexer
+from ...retrieval.follower import BankFollower
+from ...retrieval.storage import BANK_FOLDER, load_encoders, open_store
+from ...store import Store
+from ...store.arrays import Arrays
+from ...store.database import STORE_FILE
+from ...store.migration import migrate_config
+from ...utils.errors import InputError
+from ...utils.progress import logger
+from .bank import save_bank
+from .commits import read_whole, writing
 from .folder import (
     check_together,
     damage_named,
@@ -35,18 +42,21 @@ _HUB_OPTIONS = (
     "subfolder",
     "token",
 )
+_MAY_HOLD_DETAILS = (
+    "was trained before today's privacy rules, so its vocabulary and weights can hold customers' "
+    "details. Train it again from the transcripts, without --from, before you share it."
+)
 _PUSH_OPTIONS = signature(upload).parameters.keys() - {"save"}
 
 
 class PreTrainedModelWithBank(PreTrainedModel):
     config: DialogConfig
     config_class: type[DialogConfig]
+    follower: BankFollower
 
     def __init__(self, config: DialogConfig) -> None:
         super().__init__(config)
         self.card_files: dict[str, bytes] = {}
-        self.pending_allowance: Allowance | None = None
-        self._watcher: BankWatcher | None = None
 
     def attach(self, tokenizer: TokenizersBackend, case_bank: CaseBank) -> Self:
         """Give a newly made model its tokenizer and cases. `from_pretrained` does this itself."""
@@ -58,32 +68,48 @@ class PreTrainedModelWithBank(PreTrainedModel):
         self.case_bank = case_bank
         return self
 
-    def current_bank(self) -> CaseBank:
-        """`case_bank`, after any changes in the model's folder, and on the model's device."""
-        with UPDATING:
-            if self._watcher:
-                self.case_bank = self._watcher.updated(self.case_bank, self.pending_allowance)
-            return self.case_bank.to(self.device)
+    @property
+    def case_bank(self) -> CaseBank:
+        """The snapshot of its cases that it last used."""
+        return self.follower.bank if self.follower.is_loaded else self.current_bank()
 
-    def watch(self, folder: Path) -> None:
-        """Follow changes to the bank in `folder`, where the model's own has just been saved."""
-        saved = folder / BANK_FOLDER
-        self._watcher = BankWatcher(saved, read_manifest(saved), self.case_bank)
+    @case_bank.setter
+    def case_bank(self, bank: CaseBank) -> None:
+        self.follower = BankFollower(bank)
+
+    def current_bank(self) -> CaseBank:
+        """A snapshot of the cases as they are now, on the model's device."""
+        return self.follower.current(self.states_of).to(self.device)
+
+    def states_of(self, cases: Sequence[Example]) -> Arrays:
+        """The network's own view of these cases."""
+        raise NotImplementedError
+
+    def follow(self, folder: Path) -> None:
+        """Take its cases from `folder` from now on, where it has just been saved."""
+        self.follower = BankFollower(self.follower.bank, Store(folder / BANK_FOLDER / STORE_FILE))
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         """Load the weights, tokenizer and case bank from a folder or the Hub.
 
         `retriever="bm25"`, or another back end, indexes the cases with that and not the saved one.
+        With `lazy_cases=True`, they are read only once a reply needs them.
         """
         folder = Path(name, kwargs.get("subfolder") or "")
         model, info = read_whole(folder, lambda: cls._load(name, *args, **kwargs))
-        model.current_bank()
+        if model.config.may_hold_details:
+            logger.warning(f"{name} {_MAY_HOLD_DETAILS}")
         return (model, info) if kwargs.get("output_loading_info") else model
 
     @classmethod
     def _load(
-        cls, name: str | os.PathLike[str], *args: Any, retriever: str | None = None, **kwargs: Any
+        cls,
+        name: str | os.PathLike[str],
+        *args: Any,
+        retriever: str | None = None,
+        lazy_cases: bool = False,
+        **kwargs: Any,
     ) -> tuple[Any, dict[str, Any]]:
         hub = {key: kwargs[key] for key in _HUB_OPTIONS if kwargs.get(key) is not None}
         kwargs["output_loading_info"] = True
@@ -94,7 +120,9 @@ class PreTrainedModelWithBank(PreTrainedModel):
         is_read = isinstance(given, DialogConfig) and given.name_or_path == os.fspath(name)
         if is_read and kwargs["config"].digest != config.get("digest"):
             kwargs = {key: kwargs[key] for key in kwargs.keys() - {"config", "_from_auto"}}
-            return AutoModel.from_pretrained(name, *args, retriever=retriever, **kwargs)
+            return AutoModel.from_pretrained(
+                name, *args, retriever=retriever, lazy_cases=lazy_cases, **kwargs
+            )
 
         with damage_named(name, "weights"):
             loaded: Any = super().from_pretrained(name, *args, **kwargs)
@@ -103,15 +131,26 @@ class PreTrainedModelWithBank(PreTrainedModel):
                 raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
         with damage_named(name, "case bank"):
             folder, manifest = locate_bank(name, hub)
-            bank = load_bank(folder, manifest, model.config, retriever)
+            manifest, store = open_store(folder, manifest)
+            migrate_config(model.config)
+            layout = store.status().model.layout or {}
+            bank = load_encoders(folder, manifest, model.config, layout, not retriever)
         with damage_named(name, "tokenizer"):
             model.attach(TokenizersBackend.from_pretrained(name, **hub), bank)
         if manifest.get("model"):
             with damage_named(name, "files"):
                 check_together(folder.parent, manifest["model"], config, model.vocabulary)
         model.card_files = read_card(name, hub)
-        if Path(name).is_dir():
-            model._watcher = BankWatcher(folder, manifest, bank, retriever)
+        with damage_named(name, "case bank"):
+            model.follower = BankFollower(bank, store)
+            if model.follower.model.bank != manifest["id"]:
+                raise ValueError("it was saved again meanwhile")
+            if retriever or not lazy_cases:
+                bank = model.current_bank()
+            if retriever and (retriever, manifest["retriever"]) != ("bm25", "bm25"):
+                model.follower.reindex(
+                    bank if retriever == "bm25" else bank.indexed(indexer(retriever))
+                )
         return model, info
 
     def save_pretrained(  # type: ignore[override]
@@ -121,29 +160,38 @@ class PreTrainedModelWithBank(PreTrainedModel):
         push_to_hub: bool = False,
         **kwargs: Any,
     ) -> None:
-        """Save the whole model. If that fails, the folder stays as it was."""
+        """Save the whole model. If that fails, the folder stays as it was.
+
+        What people have put in that folder stays: added cases, sent replies, answers and erasures.
+        """
         if not is_main_process:
             return
-        if not hasattr(self, "tokenizer"):
-            raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
-        target, saving = Path(save_directory), {k: kwargs[k] for k in kwargs.keys() - _PUSH_OPTIONS}
-        with writing(target):
-            bank = self.current_bank()  # or saving in its own folder could undo an edit
-            with staged(target) as folder:
-                note_indexes(target, bank.retriever)
-                super().save_pretrained(folder, **saving)
-                saved = identity(folder, self.vocabulary)
-                self.config.digest = saved["digest"]
-                write_remote_stub(folder, self)
-                self.tokenizer.save_pretrained(folder)
-                save_bank(bank, folder / BANK_FOLDER, target / BANK_FOLDER, saved)
-                for name, content in ({} if has_other_readme(target) else self.card_files).items():
-                    (folder / name).write_bytes(content)
-            if self._watcher and self._watcher.folder.parent.resolve() == target.resolve():
-                self.watch(target)
+        target = Path(save_directory)
+        self._save(target, **{name: kwargs[name] for name in kwargs.keys() - _PUSH_OPTIONS})
         if push_to_hub:
             pushing = {key: kwargs[key] for key in kwargs.keys() & _PUSH_OPTIONS}
             self.push_to_hub(**{"repo_id": target.resolve().name} | pushing)
+
+    def _save(self, target: Path, events: bool = True, **options: Any) -> None:
+        if not hasattr(self, "tokenizer"):
+            raise ValueError("A model is saved with its tokenizer and case bank: call `attach`.")
+
+        def save_model(folder: Path) -> dict[str, Any]:
+            PreTrainedModel.save_pretrained(self, folder, **options)
+            saved = identity(folder, self.vocabulary)
+            self.config.digest = saved["digest"]
+            write_remote_stub(folder, self)
+            self.tokenizer.save_pretrained(folder)
+            for name, content in ({} if has_other_readme(target) else self.card_files).items():
+                (folder / name).write_bytes(content)
+            return saved
+
+        with writing(target):
+            save_bank(self.follower, self.states_of, target, save_model, events)
+            if (source := self.follower.store.source) and source.parents[
+                1
+            ].resolve() == target.resolve():
+                self.follow(target)
 
     def push_to_hub(  # type: ignore[override]
         self, repo_id: str, *, max_shard_size: int | str = "50GB", **options: Any
@@ -151,9 +199,12 @@ class PreTrainedModelWithBank(PreTrainedModel):
         """Upload the whole model, with the stock method's `options` and a `subfolder`.
 
         The case bank holds transcript text. So without `private=False` a new repository is private,
-        and a public one is refused.
+        and a public one is refused. After an erasure, `squash_history` must say whether to delete
+        the repository's earlier commits, which still hold the erased text.
         """
-        save = partial(self.save_pretrained, max_shard_size=max_shard_size)
+        if self.config.may_hold_details and options.get("private") is False:
+            raise InputError(f"Nothing was uploaded. This model {_MAY_HOLD_DETAILS}")
+        save = partial(self._save, events=False, max_shard_size=max_shard_size)
         return upload(save, repo_id, **options)
 
     @classmethod

@@ -4,7 +4,8 @@ import { call } from "./api.js";
 import { $, ask, button, element } from "./dom.js";
 import { save, state } from "./state.js";
 
-const [questions, text] = [$("#answer-questions"), $("#answer-text")];
+const [questions, text, scope] = ["questions", "text", "scope"].map((name) => $(`#answer-${name}`));
+const asText = (its = "") => (its.trim ? its : Object.entries(its).map((pair) => pair.join(": ")).join("; "));
 const report = (words) => ($("#answer-status").textContent = words);
 
 function edit(answer) {
@@ -12,6 +13,7 @@ function edit(answer) {
   save();
   questions.value = answer?.questions.join("\n") ?? "";
   text.value = answer?.text ?? "";
+  scope.value = asText(answer?.scope);
   report(answer?.id ? "You are editing a saved answer." : "");
 }
 
@@ -19,16 +21,16 @@ export function setUpAnswers(onChange) {
   /** The form keeps its text unless the server has saved it. */
   async function attempt(work) {
     try {
-      await work();
-      $("#answer-list").replaceChildren(...(await call("answers")).map(row));
+      // After a conflict too, the list shows what the other editor did.
+      await work().finally(async () => $("#answer-list").replaceChildren(...(await call("answers")).map(row)));
     } catch (error) {
       report(`That did not work: ${error.message}`);
     }
   }
 
-  async function remove({ id }) {
+  async function remove({ id, version }) {
     if ((await ask("Delete this approved answer?", "Delete", "Keep it")) !== "Delete") return;
-    await attempt(() => call(`answers?id=${encodeURIComponent(id)}`, undefined, "DELETE"));
+    await attempt(() => call(`answers?id=${encodeURIComponent(id)}&version=${version}`, undefined, "DELETE"));
     onChange();
   }
 
@@ -45,16 +47,17 @@ export function setUpAnswers(onChange) {
       { className: "suggestion" },
       element("b", { dir: "auto" }, answer.questions.join(" / ") || answer.title),
       element("p", { className: "draft", dir: "auto" }, answer.text),
+      element("p", { className: "hint", dir: "auto" }, [asText(answer.scope), `Sent ${answer.uses} times`].filter(Boolean).join(" · ")),
       element("div", { className: "actions" }, button("Edit", () => open(answer)), button("Delete", () => remove(answer))),
     );
 
   $("#open-answers").onclick = () => {
     edit(state.answer);
     $("#answers").showModal();
-    attempt(() => {});
+    attempt(async () => {});
   };
   $("#answer-form").oninput = () => {
-    state.answer = { ...state.answer, questions: questions.value.split("\n"), text: text.value, isChanged: true };
+    state.answer = { ...state.answer, questions: questions.value.split("\n"), text: text.value, scope: scope.value, isChanged: true };
     save();
   };
   $("#answer-form").onreset = () => edit(null);
@@ -63,7 +66,10 @@ export function setUpAnswers(onChange) {
     const answer = state.answer;
     report("Saving…");
     attempt(async () => {
-      await call("answers", answer);
+      await call("answers", answer).catch(async (error) => {
+        if (error.status !== 409 || (await ask(error.message, "Save mine in its place", "Leave it")) !== "Save mine in its place") throw error;
+        await call("answers", { ...answer, replace: true });
+      });
       if (state.answer === answer) edit(null);
       report("Saved.");
       onChange();

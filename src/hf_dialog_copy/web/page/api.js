@@ -14,14 +14,14 @@ export async function call(path, body, method = body ? "POST" : "GET") {
   if (response.ok) return response.status === 204 ? null : response.json();
   const { detail } = await response.json();
   const mayPass = response.status === 429 || response.status > 500;
-  throw new (mayPass ? Error : Refusal)(detail);
+  throw Object.assign(new (mayPass ? Error : Refusal)(detail), { status: response.status });
 }
 
 /** Tries until it is answered or refused, or `isWanted` says that it no longer matters. */
-export async function insist(path, body, { isWanted = () => true, onWait = () => {} } = {}) {
+export async function insist(path, body, { method, isWanted = () => true, onWait = () => {} } = {}) {
   for (let pause = 300; isWanted(); pause = Math.min(2 * pause, 3000)) {
     try {
-      return await call(path, body);
+      return await call(path, body, method);
     } catch (error) {
       if (error instanceof Refusal) throw error;
       if (isWanted()) onWait();

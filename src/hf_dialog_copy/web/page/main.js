@@ -2,7 +2,8 @@ import { setUpAnswers } from "./answers.js";
 import { insist } from "./api.js";
 import { $, ask, button, element, notify } from "./dom.js";
 import { blanksIn, goToBlank, showReply } from "./editor.js";
-import { change, conversation, emptyWork, save, state, undo } from "./state.js";
+import { post, reportChanges } from "./feedback.js";
+import { change, changes, conversation, emptyWork, newId, save, state, undo } from "./state.js";
 import { showCases, showSuggestions } from "./suggestions.js";
 import { turnsIn } from "./transcript.js";
 import { showTurns } from "./turns.js";
@@ -12,7 +13,6 @@ const FACTS_PAUSE = 400;
 let info = { examples: [], max_characters: Infinity, max_reply_characters: Infinity };
 let numbered = [];
 let latest = 0; // only the newest request's answer is shown
-let isPosting = false;
 
 function show() {
   const { turns, facts, learns } = state.work;
@@ -60,7 +60,7 @@ async function suggest() {
     const onWait = () => setBusy("No answer from the server. Trying again…");
     const found = await insist("suggest", { ...conversation(), sources: true }, { isWanted, onWait });
     if (!isWanted()) return;
-    const offered = found.suggestions.map(({ reply, is_reliable }) => ({ reply, is_reliable }));
+    const offered = found.suggestions.map(({ words, ...rest }) => rest);
     state.work = { ...state.work, offered };
     showFound(found);
   } catch (error) {
@@ -110,27 +110,11 @@ async function send(event) {
     $("#reply").focus();
     return goToBlank(0);
   }
-  const { turns, offered, completed, learns } = state.work;
-  if (learns && turns.length) {
-    const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
-    state.outbox.push({ ...conversation(), offered, sent, completed, id });
-  }
-  change({ turns: [...turns, { role: "assistant", content: sent }], reply: "", used: "", completed: 0, offered: [] });
+  const { turns, offered, completed } = state.work;
+  const turn = { role: "assistant", content: sent, sent: { key: newId(), offered, completed } };
+  change({ turns: [...turns, turn], reply: "", used: "", completed: 0, offered: [] });
   show();
-  post();
   $("#message").focus();
-}
-
-/** Feedback leaves the outbox only once the server has it on disk. */
-async function post() {
-  if (isPosting) return;
-  isPosting = true;
-  while (state.outbox.length) {
-    await insist("feedback", state.outbox[0]).catch((error) => notify(`The reply was not learnt. ${error.message}`));
-    state.outbox.shift();
-    save();
-  }
-  isPosting = false;
 }
 
 function onKey(event) {
@@ -179,6 +163,7 @@ $("#restart").onclick = () => {
 $("#ask").onsubmit = addMessage;
 $("#answer").onsubmit = send;
 document.onkeydown = onKey;
+changes.addEventListener("change", ({ detail }) => reportChanges(detail));
 setUpAnswers(suggest);
 
 $("#message").value = state.message;

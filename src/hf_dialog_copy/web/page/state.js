@@ -5,7 +5,10 @@ import { notify } from "./dom.js";
 const KEY = "reply-desk";
 const STEPS_KEPT = 50;
 
+export const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
+
 export const emptyWork = () => ({
+  id: newId(), // of the conversation
   turns: [],
   reply: "",
   used: "", // the suggestion that the reply began as
@@ -22,6 +25,7 @@ export const state = {
   editing: null, // a turn's place and its text so far
   act: "",
   outbox: [],
+  learnt: {}, // the id of each sent turn's feedback
   ...JSON.parse(sessionStorage.getItem(KEY)),
 };
 
@@ -35,12 +39,21 @@ export function save() {
   notify("This conversation is too long for the browser to keep. Do not reload the page.");
 }
 
-/** A change that Undo takes back. */
-export function change(fields) {
-  state.history = [...state.history.slice(1 - STEPS_KEPT), { before: state.work, fields }];
+/** Its `change` events have the work as it was before. */
+export const changes = new EventTarget();
+
+function replaceWork(fields) {
+  const detail = state.work;
   state.work = { ...state.work, ...fields };
   state.editing = null;
   save();
+  changes.dispatchEvent(new CustomEvent("change", { detail }));
+}
+
+/** A change that Undo takes back. */
+export function change(fields) {
+  state.history = [...state.history.slice(1 - STEPS_KEPT), { before: state.work, fields }];
+  replaceWork(fields);
 }
 
 /** Takes back the last change alone, and keeps whatever has been typed since. */
@@ -51,14 +64,13 @@ export function undo() {
     const isTypedSince = name in fields && state.work[name] && state.work[name] !== fields[name];
     if (isTypedSince) restored[name] = [before[name], state.work[name]].join("\n").trim();
   }
-  state.work = { ...state.work, ...restored };
-  state.editing = null;
-  save();
+  replaceWork(restored);
 }
 
 /** What the API needs to know of the conversation. */
-export function conversation() {
+export function conversation(turns = state.work.turns) {
   const lines = state.work.facts.split("\n").map((line) => line.match(/^([^:=：]+)[:=：](.+)$/));
   const pairs = lines.filter(Boolean).map(([, name, value]) => [name.trim(), value.trim()]);
-  return { messages: state.work.turns, facts: Object.fromEntries(pairs), act: state.act || null };
+  const messages = turns.map(({ role, content }) => ({ role, content }));
+  return { messages, facts: Object.fromEntries(pairs), act: state.act || null };
 }

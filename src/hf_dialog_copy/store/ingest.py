@@ -1,11 +1,10 @@
-"""How dialogues enter a case bank: in the model's roles, blanked, and in place of older copies.
+"""Dialogues as they are stored: in the model's roles, and blanked.
 
-`train`, `train --from`, `cases add` and `convert --blank` all go through `ingest`.
+`train`, `train --from`, `cases add`, feedback and `convert --blank` all go through `ingest`.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,14 +12,14 @@ from ..configuration import DialogConfig
 from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, Person, examples_of
 from ..dialogue.duplicates import conversations, customers_in
 from ..dialogue.roles import COMMON_ROLES
-from ..privacy import Declared, Policy, Redactor, blanked, delexicalised
+from ..privacy import Policy, Redactor, blanked, delexicalised
 from ..text import Blank, Span, Text
 from ..utils.cache import cached, digest
-from ..utils.errors import InputError
-from .bank import CaseBank, Entry, fingerprint, stored_id
 from .customers import customer_digests
+from .entries import Entry, fingerprint, id_digest, keyed, stored_id
+from .marks import mark_of
+from .policy import with_terms
 
-_ID_SUFFIX = "."
 _MIN_CONVERSATIONS_OF_A_WORD = 2  # rarer words stay unknown, so that copying them is learnt
 _MIN_CONVERSATIONS_OF_A_ROLE, _MIN_ROLE_SHARE = 5, 0.25
 
@@ -42,10 +41,6 @@ class Ingested(NamedTuple):
     def entries(self) -> list[Entry]:
         return [dialogue.entry for dialogue in self.new]
 
-    def added_to(self, bank: CaseBank) -> CaseBank:
-        outdated = set(chain(*earlier_copies(bank, [dialogue.original for dialogue in self.new])))
-        return bank.edited(outdated, bank.as_next_edition(self.entries), self.policy)
-
 
 def ingest(
     dialogues: Sequence[Dialogue],
@@ -53,8 +48,8 @@ def ingest(
     config: DialogConfig,
     *,
     held_out: Sequence[Dialogue] = (),
-    bank: CaseBank | None = None,
-    declared: Declared | None = None,
+    policy: Policy | None = None,
+    joining: Callable[[], Sequence[str]] | None = None,
     cache_key: Sequence[object] | None = None,
 ) -> Ingested:
     """The dialogues as they are stored, in their order.
@@ -62,64 +57,50 @@ def ingest(
     Args:
         reply_role: The name that the replying role has in the dialogues.
         held_out: More to blank in the same way, but to learn nothing from.
-        bank: The one that they will join. What is public in it stays so.
-        declared: The user's own public and private phrases.
+        policy: What is known to be public or private already.
+        joining: Gives replies of the bank that they will join, if there is one.
         cache_key: If given, it names all the other arguments, and the work is kept for next time.
     """
-    declared = declared or Declared()
-    if bank is not None and declared.private:
-        _refuse_if_stored(declared.private, bank)
     everyone = [in_model_roles(d, reply_role, config) for d in chain(dialogues, held_out)]
 
-    earlier = _declaring((None if bank is None else bank.policy) or Policy(), declared)
+    earlier = policy or Policy()
     templates = delexicalised(everyone, earlier if config.privacy else None)
 
     def work() -> list[Any]:
         learnt = [d for d in templates[: len(dialogues)] if any(examples_of(d, config.reply_role))]
         if not config.privacy:
             return [_vocabulary(learnt, _all_words), None, [[()] * len(d.turns) for d in everyone]]
-        redactor = Redactor(learnt, config.reply_role, earlier, bank.replies if bank else ())
+        redactor = Redactor(learnt, config.reply_role, earlier, joining)
         private = {id(dialogue): redactor.private_in(dialogue) for dialogue in templates}
         words = _vocabulary(learnt, lambda d: redactor.words_outside(d, private[id(d)]))
         words[:0] = Blank.DATE, Blank.TIME
         return [words, redactor.policy.to_dict(), [private[id(d)] for d in templates]]
 
-    words, policy, private = cached(cache_key, work) if cache_key else work()
+    words, learnt, private = cached(cache_key, work) if cache_key else work()
     admitted = [
         _ingested(
             dialogue, template, [[Span(*span) for span in turn] or () for turn in spans], config
         )
         for dialogue, template, spans in zip(everyone, templates, private, strict=True)
     ]
-    count = len(dialogues)
-    return Ingested(admitted[:count], admitted[count:], words, policy and Policy.from_dict(policy))
+    count, policy = len(dialogues), learnt and Policy.from_dict(learnt)
+    entries = keyed(with_terms([dialogue.entry for dialogue in admitted], policy))
+    admitted = [d._replace(entry=entry) for d, entry in zip(admitted, entries, strict=True)]
+    return Ingested(admitted[:count], admitted[count:], words, policy)
 
 
 def _ingested(
     dialogue: Dialogue, template: Dialogue, private: Sequence[Sequence[Span]], config: DialogConfig
 ) -> IngestedDialogue:
-    stored = blanked(Dialogue(stored_id(dialogue.id, config), template.turns), private)
-    mark = fingerprint(dialogue)
-    if dialogue.id.startswith(UNNAMED):
+    stored = blanked(Dialogue(stored_id(dialogue.id, config.privacy), template.turns), private)
+    checksum, is_named = fingerprint(dialogue), not dialogue.id.startswith(UNNAMED)
+    if not is_named:
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
-        stored = stored._replace(id=f"{stored.id}{_ID_SUFFIX}{digest([*stored.turns, mark])[:8]}")
-    entry = Entry(stored, mark, customer=customer_digests(dialogue, stored, config.reply_role))
+        stored = stored._replace(id=f"{stored.id}.{digest([*stored.turns, checksum])[:8]}")
+    customer = customer_digests(dialogue, stored, config.reply_role)
+    ids = (id_digest(dialogue.id),)
+    entry = Entry(stored, checksum, mark_of(dialogue.turns), ids, is_named, customer)
     return IngestedDialogue(dialogue, entry, private, template)
-
-
-def _declaring(policy: Policy, declared: Declared) -> Policy:
-    public, private = policy.public.including(declared.public), policy.private
-    return replace(policy, public=public, private=private.including(declared.private))
-
-
-def _refuse_if_stored(phrases: Sequence[str], bank: CaseBank) -> None:
-    find = Policy().private.including(phrases).find
-    count = sum(any(any(find(turn.content)) for turn in d.turns) for d in bank.dialogues)
-    if count:
-        raise InputError(
-            f"{count:,} of the model's own conversations hold a --private phrase, and its weights "
-            "cannot forget it. Train a new model on all the data, without --from."
-        )
 
 
 def _all_words(dialogue: Dialogue) -> Iterable[str]:
@@ -174,27 +155,24 @@ def in_model_roles(dialogue: Dialogue, reply_role: str, config: DialogConfig) ->
     # A speaker that is no role goes by their own name.
     named = dict.fromkeys(turn.role for turn in dialogue.turns if turn.role not in names)
     people = [p._replace(role=names.get(p.role, other_role)) for p in dialogue.people]
-    return Dialogue(dialogue.id, turns, (*people, *(Person(other_role, name) for name in named)))
+    people += (Person(other_role, name) for name in named)
+    return dialogue._replace(turns=turns, people=tuple(people))
 
 
-def earlier_copies(bank: CaseBank, dialogues: Sequence[Dialogue]) -> list[set[int]]:
-    """For each dialogue, the places of the entries with its id that are it, or its start.
-
-    An id alone would not do: two files may give it to different conversations.
-    """
-    by_id = defaultdict(list)
-    for place, entry in enumerate(bank.entries):
-        by_id[entry.dialogue.id].append((place, entry))
-        by_id[entry.dialogue.id.rpartition(_ID_SUFFIX)[0] + _ID_SUFFIX].append((place, entry))
-
-    def is_start(entry: Entry, dialogue: Dialogue) -> bool:
-        stored = entry.dialogue.turns
-        start = Dialogue("", dialogue.turns[: len(stored)])
-        same_speakers = [turn.role for turn in stored] == [turn.role for turn in start.turns]
-        return same_speakers and entry.fingerprint == fingerprint(start)
-
-    keys = (stored_id(d.id, bank.config) + _ID_SUFFIX * d.id.startswith(UNNAMED) for d in dialogues)
-    return [
-        {place for place, entry in by_id[key] if is_start(entry, dialogue)}
-        for dialogue, key in zip(dialogues, keys, strict=True)
+def conformed(
+    entries: Sequence[Entry], old: DialogConfig, new: DialogConfig, policy: Policy | None
+) -> tuple[list[Entry], Policy | None]:
+    """Stored conversations as another model would have stored them, and its `policy` after that."""
+    dialogues = [in_model_roles(entry.dialogue, old.reply_role, new) for entry in entries]
+    if new.privacy and not old.privacy:
+        blanking = ingest(dialogues, new.reply_role, new, policy=policy)
+        dialogues, policy = [entry.dialogue for entry in blanking.entries], blanking.policy
+    elif policy:
+        private = Policy(policy.languages, private=policy.private).private_in
+        spans = ([private(Text.of(turn.content), ()) for turn in d.turns] for d in dialogues)
+        dialogues = list(map(blanked, dialogues, spans))
+    found = [
+        entry._replace(dialogue=Dialogue(dialogue.id, dialogue.turns))
+        for entry, dialogue in zip(entries, dialogues, strict=True)
     ]
+    return keyed(with_terms(found, policy)), policy
