@@ -129,7 +129,7 @@ async def kill(folder: Path, examples: list, count: int) -> None:
         len(load_model(str(folder)).case_bank) - before,
         ReplyAssistant.from_pretrained(folder, lazy=True).stats().replies,
     )
-    print(f"{acknowledged:,} acknowledged; {added:,} in the bank; {logged:,} in the log")
+    print(f"{acknowledged:,} acknowledged; {added:,} in the bank; {logged:,} in the statistics")
 
 
 def main(model: str, data: str, test: str, *counts: str) -> None:

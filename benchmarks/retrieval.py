@@ -19,10 +19,11 @@ import numpy as np
 from hf_dialog_copy import CaseBank, CCNConfig, Dialogue
 from hf_dialog_copy.dataset_scripts import read_corpus
 from hf_dialog_copy.dialogue import examples_of
-from hf_dialog_copy.retrieval import RETRIEVERS, Entry
+from hf_dialog_copy.retrieval import RETRIEVERS
 from hf_dialog_copy.retrieval.dense import FaissRetriever, index_of
 from hf_dialog_copy.retrieval.retriever import CONTEXT_TURNS, Context
 from hf_dialog_copy.retrieval.server import ServerRetriever
+from hf_dialog_copy.store import Entry
 
 ENCODED, QUERIES = 2000, 300
 
@@ -79,7 +80,10 @@ def main(train: str, queries: str, name: str, cases: str) -> None:
     else:
         with TemporaryDirectory() as folder:
             retriever.save(Path(folder))
-            print(f"index: {sum(p.stat().st_size for p in Path(folder).rglob('*')) / 1e6:.0f} MB")
+            files = sum(path.stat().st_size for path in Path(folder).rglob("*"))
+            print(
+                f"index: {(sum(a.nbytes for a in retriever.arrays.values()) + files) / 1e6:.0f} MB"
+            )
 
 
 if __name__ == "__main__":

@@ -1,15 +1,20 @@
 import json
 import os
 import random
+import shutil
 import socket
+import sqlite3
 import string
 import subprocess
 import sys
+from contextlib import closing
 from copy import deepcopy
 from functools import cache
+from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from transformers import BertConfig, BertModel, BertTokenizer, pipeline
 
@@ -79,6 +84,15 @@ def replies(bank, *texts, count=3, excluded=()):
 
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def on_disk(folder):
+    """Every byte of it, and the store's rows again, since a page's end may split a word."""
+    rows = []
+    for file in Path(folder).rglob("store.sqlite"):
+        with closing(sqlite3.connect(file)) as store:
+            rows += (line for line in store.iterdump())
+    return b"".join(contents(Path(folder)).values()).decode(errors="ignore") + "".join(rows)
 
 
 AS_IN_THE_PAPER = {"aligned_copy": False}
@@ -246,14 +260,23 @@ PLANTED = [
 ]
 
 
+def trained_once(factory, name, chats, validation, settings):
+    """The first worker to ask trains it, and each gets a copy."""
+    run = factory.getbasetemp()
+    folder = (run.parent if "PYTEST_XDIST_WORKER" in os.environ else run) / name
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "config.json").exists():
+            train(chats, folder, validation, settings)
+    return shutil.copytree(folder, factory.mktemp(name), dirs_exist_ok=True)
+
+
 @pytest.fixture(scope="session")
 def trained_folder(tmp_path_factory):
     """A model trained with default settings on English and Chinese chats with secrets in them."""
     chats = [*sample_chats(500), *sample_chats(350, seed=1, language="zh")]
     chats += [{"id": "zeb.q@mailbox.example", "messages": chat} for chat in PLANTED * 2]
-    folder = tmp_path_factory.mktemp("trained")
-    train(chats, folder, validation=sample_chats(10, seed=2), settings=TrainSettings(max_steps=220))
-    return folder
+    validation, settings = sample_chats(10, seed=2), TrainSettings(max_steps=220)
+    return trained_once(tmp_path_factory, "trained", chats, validation, settings)
 
 
 @pytest.fixture(scope="session")
@@ -266,10 +289,8 @@ def hrg_folder(tmp_path_factory):
         act = rng.choice([usual, usual, *WORDINGS])
         reply = assistant(rng.choice(WORDINGS[act]).format(item)) | {"act": act}
         chats.append([user(f"About my {item}, order QX-{number}"), reply])
-    folder = tmp_path_factory.mktemp("hrg")
     settings = TrainSettings(model="hrg", max_steps=200)
-    train([*chats, *PLANTED], folder, validation=chats[:20], settings=settings)
-    return folder
+    return trained_once(tmp_path_factory, "hrg", [*chats, *PLANTED], chats[:20], settings)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import conftest
 import pytest
 import torch
 from conftest import PLANTED, SECRETS, assistant, contents, tiny_model, user, write_jsonl
@@ -40,7 +41,7 @@ def open_folder(tmp_path):
 
 
 def on_disk(folder):
-    return b"".join(contents(folder).values()).decode(errors="ignore").lower()
+    return conftest.on_disk(folder).lower()
 
 
 def ids(folder):

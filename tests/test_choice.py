@@ -17,6 +17,7 @@ from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.retrieval.usage import WordUsage
 from hf_dialog_copy.retrieval.wording import Wording
 from hf_dialog_copy.sample import sample_chats
+from hf_dialog_copy.store.arrays import joined, layout_of, pack, selected, unpack
 from hf_dialog_copy.text.similarity import overlaps
 
 CASE = bank_of(*PAST).cases[0]
@@ -54,7 +55,11 @@ TEXTS = st.lists(st.lists(st.sampled_from(["a ", "b ", "c ", "? ", "你"])).map(
 @given(TEXTS, TEXTS, st.sets(st.integers(0, 4)))
 def test_an_edited_index_equals_a_new_one(old, added, dropped):
     kept = [n for n in range(len(old)) if n not in dropped]
-    edited, new = Wording.of(old).edited(kept, added), Wording.of([*(old[n] for n in kept), *added])
+    before, more = Wording.of(old).arrays("texts"), Wording.of(added).arrays("texts")
+    stored = unpack(pack(more, layout_of(more), [1] * len(added)), layout_of(more))
+    left = selected(before, np.isin(np.arange(len(old)), kept))
+    edited = Wording.in_arrays(joined([left, stored]), "texts")
+    new = Wording.of([*(old[n] for n in kept), *added])
     assert np.array_equal(edited.compared("a b 你"), new.compared("a b 你"))
 
 
@@ -137,7 +142,7 @@ def test_a_past_reply_names_its_case_and_one_with_a_hole_is_never_offered():
 def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(
     pipe, monkeypatch, before_the_choice
 ):
-    monkeypatch.setattr("hf_dialog_copy.suggestions.candidates._FILLED", before_the_choice)
+    monkeypatch.setattr("hf_dialog_copy.assistant.candidates._FILLED", before_the_choice)
     monkeypatch.setattr(pipe.model.config, "choice", pipe.model.config.choice | {"margin": 1})
     order = suggest(pipe.model, [user("Where is order QX-48213?")]).suggestions[0]
     assert (order.kind, order.is_reliable) == ("past", True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 import pytest
-from conftest import assistant, contents, dialogue, tiny_model, user, write_jsonl
+from conftest import assistant, dialogue, on_disk, tiny_model, user, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,10 +38,6 @@ WALRUS = {
 def retrain(folder, chats=(), validation=HELD_OUT, **settings):
     sizes = {} if "start_from" in settings else {"config": SMALL}
     train([*USUAL, *chats], folder, validation, TrainSettings(**QUICK, **sizes, **settings))
-
-
-def on_disk(folder):
-    return b"".join(contents(folder).values()).decode(errors="ignore")
 
 
 def replies_in(folder):

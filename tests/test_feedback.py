@@ -2,10 +2,9 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from conftest import assistant, contents, tiny_model, user
+from conftest import assistant, on_disk, tiny_model, user
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -78,7 +77,7 @@ def test_one_that_is_taken_back_leaves_suggestions_completions_statistics_and_th
     assert (
         SENT not in offered(other, ASKING) and "repairs" not in other.complete(ASKING, typed).text
     )
-    assert not desk.stats().replies and b"workshop" not in b"".join(contents(folder).values())
+    assert not desk.stats().replies and "workshop" not in on_disk(folder)
     desk.record_feedback(ASKING, "We only sell gramophones.", id="7")
     assert offered(other, ASKING)[0] == "We only sell gramophones."
 
@@ -92,7 +91,7 @@ def test_the_replies_of_a_long_conversation_are_one_and_are_erased_together(tiny
     assert tiny.remove_customer("cy@example.com").startswith("Removed 1 dialogues")
     more = alternating([*texts, "Thanks"])
     tiny.record_feedback(more, "Enjoy the giraffe.", conversation=conversation)
-    assert b"giraffe" not in b"".join(contents(Path(tiny.name)).values())
+    assert "giraffe" not in on_disk(tiny.name)
 
 
 def test_customers_who_begin_alike_stay_apart(tiny):
@@ -160,7 +159,7 @@ def test_a_sent_approved_answer_is_a_use_of_it_and_no_case(tiny, sent, facts):
     [answer] = tiny.answers_with_uses()
     assert answer["uses"] == 1 and tiny.stats().replies == 2
     tiny.remove_answer(answer["id"])
-    assert b"river" not in b"".join(contents(Path(tiny.name)).values())
+    assert "river" not in on_disk(tiny.name)
 
 
 def test_an_answer_that_was_edited_after_it_was_offered_is_no_case_either(tiny):

@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 import torch
-from conftest import PLANTED, SECRETS, assistant, dialogue, tiny_model, user, write_jsonl
+from conftest import PLANTED, SECRETS, assistant, dialogue, on_disk, tiny_model, user, write_jsonl
 from transformers import TextIteratorStreamer
 
 from hf_dialog_copy import suggest
@@ -26,11 +26,8 @@ SHOP = [*sample_chats(120), *sample_chats(120, seed=1, language="zh")]
 
 def folder_text(folder):
     """All that is in a folder, with JSON's escapes undone."""
-    texts = [
-        path.read_bytes().decode(errors="ignore") for path in folder.rglob("*") if path.is_file()
-    ]
     parsed = [json.loads(path.read_bytes()) for path in folder.rglob("*.json")]
-    return "\n".join([*texts, json.dumps(parsed, ensure_ascii=False)]).casefold()
+    return "\n".join([on_disk(folder), json.dumps(parsed, ensure_ascii=False)]).casefold()
 
 
 def test_no_secret_is_in_the_saved_folder(trained_folder):

@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 
 import pytest
 import torch
-from conftest import assistant, contents, user, write_jsonl
+from conftest import assistant, contents, on_disk, user, write_jsonl
 from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -52,10 +52,6 @@ def with_weights(name, folder, config):
 
 def update(file, **fields):
     file.write_text(json.dumps(json.loads(file.read_bytes()) | fields))
-
-
-def on_disk(folder):
-    return b"".join(contents(folder).values()).decode(errors="ignore")
 
 
 def results(config, folder):

@@ -58,5 +58,7 @@ def test_what_agents_always_say_stays_and_what_varies_goes():
 )
 def test_a_reply_added_on_purpose_keeps_only_what_holds_for_everybody(reply, expected):
     added = dialogue("1", "Well?", reply)
-    redactor = Redactor([added], "assistant", joining=["The driver is [number] minutes away."])
+    redactor = Redactor(
+        [added], "assistant", joining=lambda: ["The driver is [number] minutes away."]
+    )
     assert blanked(added, redactor.private_in(added)).turns[1].content == (expected or reply)

@@ -133,7 +133,12 @@ def test_unreliable_suggestions_are_folded(page):
 def test_blanks_are_marked_visited_and_asked_about_until_facts_fill_them(page):
     say(page, COURIER)
     expect_turns(page, "I missed the delivery.", "No problem.", "Who is bringing it?")
-    use_first(page)
+    # Which of the three is reliable, and so shown first, varies with the machine that trained them.
+    courier = page.locator("#suggestions .suggestion", has_text="you can reach them").first
+    expect(courier).to_be_attached()
+    if not courier.is_visible():
+        page.locator("#suggestions summary").click()
+    courier.get_by_role("button", name="Use").click()
     expect(page.locator("#backdrop mark")).to_have_text(["[name]", "[phone]"])
     page.keyboard.type("Cy")
     page.keyboard.press("Tab")
@@ -142,7 +147,7 @@ def test_blanks_are_marked_visited_and_asked_about_until_facts_fill_them(page):
     click(page, "Fill it in")
     expect(page.locator("#turns .turn")).to_have_count(3)
     page.fill("#facts", "courier: Cy Young\nphone = 020 7946 0018")
-    expect(first_draft(page).locator(".record")).to_have_text(["Cy Young", "020 7946 0018"])
+    expect(courier.locator(".draft .record")).to_have_text(["Cy Young", "020 7946 0018"])
 
 
 def test_sources_and_whole_cases_open_by_keyboard(page):
@@ -199,12 +204,13 @@ def test_undo_edit_and_delete_take_a_sent_reply_back_even_while_it_waits(visit, 
     click(page, "Undo")
     assert learnt() == ["We tune harps."]
 
-    page.route("**/v1/feedback*", lambda route: route.abort())
+    is_cut = [True]
+    page.route("**/v1/feedback*", lambda route: route.abort() if is_cut else route.fallback())
     say(page, "And big ones?")
     send("Big harps go in the bin.")
     click(page, "Delete turn 4")
     page.reload()
-    page.unroute("**/v1/feedback*")
+    is_cut.clear()
     click(page, "New conversation")
     assert learnt() == ["We tune harps."]
     expect(page.locator("#notice")).to_be_empty()

@@ -1,10 +1,14 @@
 """Draft the next reply in a conversation. Importing this package registers its Auto classes."""
 
+import os
 import sys
 from pathlib import Path
 
 from .dialogue import Dialogue, Example, Turn
 from .utils.errors import Conflict, InputError
+
+# Where JAX is installed, importing bm25s starts it, and it takes most of the GPU's memory.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 # PyTorch and transformers take seconds to import. The command line leaves that to the commands
 # that need them, so that `--help` and `convert` answer at once.

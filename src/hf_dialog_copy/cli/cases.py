@@ -174,7 +174,7 @@ def _index(args: Namespace) -> None:
     with editing(
         args.folder, args.retriever and "bm25"
     ) as model:  # the old one may be out of reach
-        if args.retriever not in (None, "bm25"):
+        if args.retriever:
             use_retriever(model, args.retriever, args.encoder)
         if args.encoder and args.retriever != "faiss":
             use_encoder(model, args.encoder)

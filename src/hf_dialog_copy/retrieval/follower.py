@@ -119,8 +119,8 @@ class BankFollower:
             approved = self._answers(db) if not since or db.changes(ANSWERS, since) else None
         if status.model.digest != self.model.digest:  # it was retrained just now
             return self._update(states_of)
-        if self.is_loaded and policy == old.policy:
-            policy = old.policy  # it has built its lookups
+        if not policy or (self.is_loaded and policy == old.policy):
+            policy = old.policy  # it has built its lookups. It is None only if the config says so
         bank = self._with_rows(rows, since == 0, status.model, policy, states_of)
         bank.policy = policy
         bank.approved = old.approved if approved is None else approved

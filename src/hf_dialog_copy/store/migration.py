@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,7 @@ def _arrays(files: Path, manifest: Manifest) -> Arrays:
     """Those that are slow to work out again."""
     arrays = load_file(files / "views.safetensors") if _has(manifest, "views.safetensors") else {}
     arrays = {k: v for k, v in arrays.items() if k not in ("meaning.mapping", "meaning.centre")}
-    if _has(manifest, "index.faiss"):
+    if _has(manifest, "index.faiss") and find_spec("faiss"):  # another back end may be asked for
         faiss = require("faiss", "faiss-cpu")
         index = faiss.deserialize_index(np.fromfile(files / "index.faiss", np.uint8))
         arrays["faiss"] = index.reconstruct_n(0, index.ntotal)

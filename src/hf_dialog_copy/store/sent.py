@@ -7,12 +7,13 @@ from ..dialogue import Dialogue, Turn, examples_of
 from ..text import Blank
 from .conversations import erase, with_id
 from .entries import Entry, SentReply, keyed
-from .marks import Batch, Identity, mark_of
+from .marks import Batch, Identity, mark_of, starts_of
 from .policy import read_policy, with_terms
 from .rules import erased_in, held_rules, lift_rules, put_rules, rules_of
 from .transaction import Transaction
 
 OMITTED = Blank.OMITTED.strip()
+_ALIKE = 100  # the latest conversations that begin with one greeting, of which this may be one
 
 
 class Sent(NamedTuple):
@@ -35,9 +36,8 @@ class Sent(NamedTuple):
 
 def add_reply(db: Transaction, sent: Sent) -> None:
     """Unless the conversation, or its customer, has been erased."""
-    role, latest = db.model.roles[0], sent.latest
-    batch = Batch([sent.whole], role)
-    earlier, position = _continued(db, sent, batch)
+    latest = sent.latest
+    earlier, position = _continued(db, sent)
     if erased := held_rules(db, "customer", latest.customer):
         if earlier:  # the customer has only now said who they are
             db.is_correction = True
@@ -73,35 +73,25 @@ def add_reply(db: Transaction, sent: Sent) -> None:
     lift_rules(db, "reply", [_taken_back(reply)])  # it was right after all
 
 
-def _continued(db: Transaction, sent: Sent, batch: Batch) -> tuple[Entry | None, int]:
+def _continued(db: Transaction, sent: Sent) -> tuple[Entry | None, int]:
     """The stored conversation that this goes on from, and the last turn that it has already."""
-    starts = dict(list(batch.starts[0].items())[:-1])
-    found = with_id(db, sent.whole.id) if sent.is_named else []
-    if not sent.is_named:
-        found = [
-            e for e in db.entries(f"mark {mark}" for mark in starts) if _may_be(e, sent.latest)
+    turns, role = sent.whole.turns[:-1], db.model.roles[0]
+    named = [e for e in with_id(db, sent.whole.id) if e.replies] if sent.is_named else []
+    for mark, start in reversed(starts_of(turns, role).items()):
+        if turns[start.position].role != role:
+            continue
+        found = named if sent.is_named else db.latest_entries(f"mark {mark}", _ALIKE)
+        options = [
+            ((entry.replies[-1].mark == mark, _shares_customer(entry, sent.latest), n), entry)
+            for n, entry in enumerate(found)
+            if any(reply.mark == mark for reply in entry.replies)
+            and (sent.is_named or _may_be(entry, sent.latest))
         ]
-    options = [
-        (
-            starts[reply.mark].position,
-            is_last,
-            _shares_customer(entry, sent.latest),
-            reply.time,
-            entry,
-        )
-        for entry in found
-        for reply in entry.replies
-        if reply.mark in starts
-        # Another customer's conversation may have begun alike, and gone on differently.
-        if (is_last := reply == entry.replies[-1])
-        or sent.is_named
-        or starts[reply.mark].is_particular
-    ]
-    if options:
-        position, *_, entry = max(options, key=lambda option: option[:-1])
-        return entry, position
+        (is_its_end, *_), entry = max(options, default=((False,), None))
+        # One that began alike and went on differently is another customer's, unless it said much.
+        if entry and (is_its_end or sent.is_named or start.is_particular):
+            return entry, start.position
     # An earlier turn was edited, or the caller shows only the latest ones.
-    named = [entry for entry in found if entry.replies and sent.is_named]
     return (named[-1], _last_known(named[-1], sent)) if named else (None, -1)
 
 

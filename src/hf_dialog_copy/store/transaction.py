@@ -144,6 +144,13 @@ class Transaction:
         found = (self._run(query.where(LABELS.c.label.in_(some))) for some in _chunks(labels))
         return [row.entry for row in self.rows(CONVERSATIONS, {k for f in found for [k] in f})]
 
+    def latest_entries(self, label: str, count: int) -> list[Entry]:
+        """Of those with the `label`, in the order in which they last changed."""
+        keys = select(LABELS.c.conversation).where(LABELS.c.label == label)
+        latest = select(CONVERSATIONS.c.key).where(CONVERSATIONS.c.key.in_(keys))
+        latest = latest.order_by(CONVERSATIONS.c.version.desc()).limit(count)
+        return [row.entry for row in self.rows(CONVERSATIONS, self._run(latest).scalars())]
+
     def some_entries(self, count: int, latest: bool = False) -> list[Entry]:
         """The `latest` ones, or else a random sample that edits hardly change."""
         columns = CONVERSATIONS.c
