@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..utils.devices import default_device
+from ..utils.devices import NO_HUB_KERNELS, default_device
 from ..utils.errors import failure_named
 from ..utils.lru import LRUCache
 from ..utils.precision import is_bfloat16_fast
@@ -89,4 +89,6 @@ def _load(name: str, **options: Any) -> Any:
     from sentence_transformers import SentenceTransformer  # it takes seconds to import
 
     with failure_named(f"load the encoder {name}"):
-        return SentenceTransformer(name, model_kwargs={"dtype": torch.float32}, **options)
+        return SentenceTransformer(
+            name, model_kwargs={"dtype": torch.float32, **NO_HUB_KERNELS}, **options
+        )

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from ..dialogue import Example
+from ..utils.devices import NO_HUB_KERNELS
 from .retriever import CONTEXT_TURNS, Context
 from .texts import text_of
 
@@ -36,7 +37,7 @@ class Reranker:
     def load(cls, folder: Path) -> Self:
         options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            folder, num_labels=1, dtype=torch.float32, **options
+            folder, num_labels=1, dtype=torch.float32, **options, **NO_HUB_KERNELS
         )
         return cls(model, transformers.AutoTokenizer.from_pretrained(folder, **options))
 

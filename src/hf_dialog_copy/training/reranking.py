@@ -16,6 +16,7 @@ from ..retrieval.reranker import MAX_TOKENS, Pair, pair_texts
 from ..retrieval.retriever import CONTEXT_TURNS
 from ..retrieval.texts import looks_english
 from ..text.similarity import overlaps
+from ..utils.devices import NO_HUB_KERNELS
 from ..utils.errors import InputError, failure_named
 from ..utils.progress import logger
 from .arguments import common_arguments
@@ -51,7 +52,7 @@ def _cross_encoder(bank: CaseBank, encoder: str) -> Any:
     if encoder == AUTO:
         is_english = looks_english([case.context(1) for case in bank.cases])
         encoder = _ENGLISH_ENCODER if is_english else _MULTILINGUAL_ENCODER
-    options = {"ignore_mismatched_sizes": True, "dtype": torch.float32}
+    options = {"ignore_mismatched_sizes": True, "dtype": torch.float32, **NO_HUB_KERNELS}
     with failure_named(f"load the encoder {encoder}"):
         return CrossEncoder(
             encoder, num_labels=1, max_length=MAX_TOKENS, model_kwargs=options, device="cpu"

@@ -1,6 +1,10 @@
 import os
+from typing import Any
 
 import torch
+
+# On a GPU, transformers would otherwise fetch kernels from the Hub whenever it loads a model.
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 
 
 def default_device() -> torch.device:

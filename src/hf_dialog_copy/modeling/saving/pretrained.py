@@ -18,6 +18,7 @@ from ...store import Store
 from ...store.arrays import Arrays
 from ...store.database import STORE_FILE
 from ...store.migration import migrate_config
+from ...utils.devices import NO_HUB_KERNELS
 from ...utils.errors import InputError
 from ...utils.progress import logger
 from .bank import save_bank
@@ -125,7 +126,7 @@ class PreTrainedModelWithBank(PreTrainedModel):
             )
 
         with damage_named(name, "weights"):
-            loaded: Any = super().from_pretrained(name, *args, **kwargs)
+            loaded: Any = super().from_pretrained(name, *args, **NO_HUB_KERNELS | kwargs)
             model, info = loaded
             if info["missing_keys"]:
                 raise ValueError(f"they lack {', '.join(sorted(info['missing_keys'])[:3])}")
