@@ -14,13 +14,14 @@ from ..retrieval.approved import ApprovedAnswers
 from ..retrieval.follower import background
 from ..retrieval.stale_indexes import deleting_indexes
 from ..retrieval.storage import BANK_FOLDER
-from ..store import ModelInfo, Store, Transaction
+from ..store import Entry, ModelInfo, Store, Transaction
 from ..store.answers import put_vectors
 from ..store.database import STORE_FILE
 from ..store.schema import ANSWERS, CONVERSATIONS
 from ..utils.errors import InputError
 
 Result = TypeVar("Result")
+Derived = tuple[dict[str, bytes], dict[str, bytes]]  # for conversations by key, and answers by id
 
 
 class AssistantBase:
@@ -35,6 +36,7 @@ class AssistantBase:
         self.name: str | None = None  # of the folder or Hub repository
         self._saved: Store | None = None
         self.reloads_at_once = True  # or else only in `reload`, so that no request waits for it
+        self.derive_elsewhere: Callable[..., Derived] | None = None  # in place of `derive`
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], lazy: bool = False) -> Self:
@@ -93,6 +95,20 @@ class AssistantBase:
                     load_model(self.name).save_pretrained(folder)
         return self._saved
 
+    def derive(
+        self, model: ModelInfo, entries: list[Entry], answers: list[Answer], turns: list[str]
+    ) -> Derived:
+        """The arrays of new rows for that `model`'s store. Readers work out any that are missing.
+
+        Args:
+            turns: The `background` that the answers' thresholds are set by.
+        """
+        follower = self.model.follower
+        if not follower.shares_encoders_with(model):
+            return {}, {}
+        arrays = follower.packed(entries, model.layout or {}, self.model.states_of)
+        return arrays, ApprovedAnswers(answers, turns, follower.bank.encoder).packed
+
     def _commit(self, edit: Callable[[Transaction], Result]) -> Result:
         """Make an edit, whole or not at all.
 
@@ -107,10 +123,8 @@ class AssistantBase:
             answers = [Answer.from_dict(r.data) for r in db.changes(ANSWERS, start) if r.data]
             turns = background(db) if answers else []
             is_erasing = db.is_correction and rows and self.name
-        entries, arrays, vectors = [row.entry for row in rows if row.data], {}, {}
-        if (entries or answers) and (follower := self.model.follower).shares_encoders_with(model):
-            arrays = follower.packed(entries, model.layout or {}, self.model.states_of)
-            vectors = ApprovedAnswers(answers, turns, follower.bank.encoder).packed
+        entries, derive = [r.entry for r in rows if r.data], self.derive_elsewhere or self.derive
+        arrays, vectors = derive(model, entries, answers, turns) if entries or answers else ({}, {})
 
         with deleting_indexes(Path(self.name or "") if is_erasing else None), store.writing() as db:
             result = edit(db)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from .schema import SCHEMA, STATUS, sqlite_engine
 from .transaction import ModelInfo, Status, Transaction, read_status
 
 STORE_FILE = "store.sqlite"
+_FINE_TICK, _COARSE_TICK = 0.05, 2.5  # seconds, above those of file systems' clocks
 
 
 class Store:
@@ -25,6 +27,7 @@ class Store:
         self.file = file and file.absolute()
         self.replacements = 0  # of the file by another, as when a backup is restored
         self._lock, self._inode = RLock(), 0
+        self._known: tuple[object, Status] | None = None
         # It stays open, so a loaded model can still be saved once its folder has been deleted.
         self._reader = sqlite_engine(self.file, "rw", stays_open=True)
         self._writer = sqlite_engine(self.file, "rw", stays_open=False) if file else self._reader
@@ -48,9 +51,23 @@ class Store:
         return self.file
 
     def status(self) -> Status:
-        """Quick enough to ask at every keystroke."""
+        """Quick enough to ask at every keystroke: a file that has not changed is not read again."""
+        stamp = self._stamp()
+        if stamp and (known := self._known) and known[0] == stamp:
+            return known[1]
         with self._connected(writes=False) as connection:
-            return read_status(connection)
+            self._known = stamp, read_status(connection)
+            return self._known[1]
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        """None if the file is so fresh that its next change might get the same time."""
+        with suppress(OSError):
+            if self.file:
+                file = self.file.stat()
+                tick = _FINE_TICK if file.st_mtime_ns % 10**7 else _COARSE_TICK
+                if time.time() - file.st_mtime > tick:
+                    return file.st_ino, file.st_ctime_ns, file.st_mtime_ns, file.st_size
+        return None
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:

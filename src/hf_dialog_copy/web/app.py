@@ -30,7 +30,7 @@ _OWN_FILES_ONLY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 def _warm_for_keystrokes(model: DialogModel) -> None:
     # Keystrokes wait while sent replies are taken in.
-    model.follower.allowance = model.follower.allowance or Allowance(share=0.02, burst=1.5)
+    model.follower.allowance = model.follower.allowance or Allowance(share=0.005, burst=0.4)
     completion_of(new_completer(model, read_chat(GREETING, model.config), None), "Hello, how ")
 
 
@@ -39,6 +39,7 @@ def create_app(folder: str, key: str = "") -> FastAPI:
     drafter = Drafter(folder)  # it loads its model meanwhile
     upkeep, lanes, metrics = Upkeep(folder, _warm_for_keystrokes), Lanes(), Metrics()
     assistant = upkeep.assistant
+    assistant.derive_elsewhere = drafter.derive
     drafter.ready.result()
 
     @asynccontextmanager

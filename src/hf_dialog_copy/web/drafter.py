@@ -4,16 +4,20 @@ import multiprocessing
 import os
 import signal
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from threading import Event, Thread
+from typing import Any, TypeVar
 
 import torch
 
 from ..assistant import Suggestions, suggest
+from ..assistant.base import Derived
 from . import schemas
 from .upkeep import GREETING, Upkeep
 
+Result = TypeVar("Result")
 _IDLE_SECONDS = 1
 _upkeep: Upkeep  # these two are that process's
 _last_used = 0.0
@@ -29,9 +33,16 @@ class Drafter:
         self.ready = self._pool.submit(_open, self._folder)
 
     def suggest(self, request: schemas.Conversation, count: int, typed: str = "") -> Suggestions:
+        return self._call(_suggest, request, count, typed)
+
+    def derive(self, *arguments: Any) -> Derived:
+        """`ReplyAssistant.derive`, which runs the encoder."""
+        return self._call(_derive, *arguments)
+
+    def _call(self, work: Callable[..., Result], *arguments: Any) -> Result:
         pool = self._pool
         try:
-            return pool.submit(_suggest, request, count, typed).result()
+            return pool.submit(work, *arguments).result()
         except BrokenProcessPool:  # it was killed, perhaps for memory
             if pool is self._pool:
                 self._start()
@@ -58,6 +69,10 @@ def _suggest(request: schemas.Conversation, count: int, typed: str) -> Suggestio
     global _last_used
     _last_used = time.monotonic()
     return _upkeep.assistant.suggest(request.chat, count, request.act, typed, request.facts)
+
+
+def _derive(*arguments: Any) -> Derived:
+    return _upkeep.assistant.derive(*arguments)
 
 
 def _end_with_server() -> None:
