@@ -13,7 +13,8 @@ from conftest import assistant, dialogue, on_disk, tiny_model, user, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_dialog_copy import InputError, ReplyAssistant
+from hf_dialog_copy import Conflict, InputError, ReplyAssistant
+from hf_dialog_copy.cases import add_answers, editing, remove_cases
 from hf_dialog_copy.dialogue import alternating
 from hf_dialog_copy.modeling import load_model
 from hf_dialog_copy.sample import sample_chats
@@ -21,6 +22,7 @@ from hf_dialog_copy.store import Entry, ModelInfo, Store
 from hf_dialog_copy.store.entries import keyed
 from hf_dialog_copy.store.marks import mark_of, starts_of
 from hf_dialog_copy.training import TrainSettings, train
+from hf_dialog_copy.training.trainer import DialogTrainer
 
 QUICK = {"max_steps": 1, "overwrite": True}
 SMALL = {"embedding_size": 8, "hidden_size": 12}
@@ -156,8 +158,7 @@ class Team:
             if not (its := list(self.sent.values())[-1][0]).is_identified:
                 return
         self.desk.add_cases([its.as_exported()])
-        if its.exported != its.standing:
-            its.kept, its.exported = its.standing, set()
+        its.kept, its.exported = its.standing, set()
 
     def erase(self):
         named = [its for its in self.conversations if its.is_named and its.kept]
@@ -283,6 +284,135 @@ def test_a_sent_conversation_that_an_export_words_differently_is_counted_once(de
     assert replies_in(folder).count(reply) == 1 and desk.stats().unanswered
     desk.take_back("7")
     assert reply not in replies_in(folder)
+
+
+OPENING = ["I would like to return my order", "Of course. What is the order number?"]
+
+
+def ticket(its_id, *texts, email=""):
+    chat = [*alternating(texts[:-1]), assistant(texts[-1])]
+    return {"id": its_id, "email": email, "messages": chat}
+
+
+@pytest.mark.parametrize("known_by", ["id", "address"])
+@pytest.mark.parametrize("erased_first", [True, False])
+def test_a_common_opening_does_not_make_two_customers_one(desk, known_by, erased_first):
+    def whose(name):
+        return {"conversation": name} if known_by == "id" else {"customer": f"{name}@example.com"}
+
+    def erase():
+        desk.remove_cases(["ada"]) if known_by == "id" else desk.remove_customer("ada@example.com")
+
+    desk.record_feedback([user(OPENING[0])], OPENING[1], **whose("ada"))
+    if erased_first:
+        erase()
+    desk.record_feedback(alternating([*OPENING, "A rug"]), "Roll it up.", **whose("bo"))
+    desk.add_cases([ticket("cy", *OPENING, "A vase", "Wrap it.", email="cy@example.com")])
+    if not erased_first:
+        erase()
+    assert {"Roll it up.", "Wrap it."} <= set(desk.model.current_bank().replies)
+
+
+@pytest.mark.parametrize("more", [(), ("And a lid?", "No lid.")])
+def test_feedback_on_a_stored_turn_is_that_turn(desk, folder, more):
+    texts = "My walrus vase leaks", "We will replace it."
+    desk.add_cases([ticket("T-9", *texts, *more, email="ada@example.com")])
+    sent = desk.record_feedback([user(texts[0])], texts[1], conversation="T-9")
+    assert replies_in(folder).count(texts[1]) == 1
+    if more:
+        desk.take_back(sent.id)
+        assert texts[1] not in on_disk(folder)
+    desk.remove_customer("ada@example.com")
+    assert "walrus" not in on_disk(folder)
+
+
+@pytest.mark.parametrize("erased_first", [True, False])
+def test_unnamed_feedback_that_goes_on_from_a_ticket_is_erased_with_it(desk, folder, erased_first):
+    texts = "My walrus vase leaks badly", "We will replace it."
+    desk.add_cases([ticket("T-9", *texts, email="ada@example.com")])
+    steps = [
+        lambda: desk.remove_customer("ada@example.com"),
+        lambda: desk.record_feedback(alternating([*texts, "When?"]), "Soon."),
+    ]
+    for step in steps if erased_first else reversed(steps):
+        step()
+    assert "walrus" not in on_disk(folder)
+
+
+def test_a_customer_who_is_named_only_with_the_first_reply_is_remembered(desk, folder):
+    desk.add_answers([{"question": "Hello", "answer": "How can I help?"}])
+    for conversation in "before", "after":
+        options = {"conversation": conversation}
+        desk.record_feedback([user("Hello")], "How can I help?", customer="42", **options)
+        chat = alternating(["Hello", "How can I help?", "My walrus leaks"])
+        desk.record_feedback(chat, "Oh dear.", **options)
+        if conversation == "before":
+            desk.remove_customer("42")
+    assert "walrus" not in on_disk(folder)
+
+
+def test_corrections_during_training_hold(desk, folder, monkeypatch):
+    texts = "My badger chair squeaks a lot", "Sit on the floor."
+    sent, run = desk.record_feedback([user(texts[0])], texts[1]), DialogTrainer.run
+    desk.add_cases([WALRUS])
+
+    def correct(trainer):
+        desk.take_back(sent.id)
+        desk.remove_cases(["T-1"])
+        desk.record_feedback([user("Do you repair harps?")], "Gladly.")
+        run(trainer)
+
+    monkeypatch.setattr(DialogTrainer, "run", correct)
+    retrain(folder, [WALRUS, ticket("T-2", *texts, "No", "We will oil it.")])
+    assert {"Gladly.", "We will oil it."} <= set(replies_in(folder))
+    assert "walrus" not in on_disk(folder) and texts[1] not in on_disk(folder)
+
+
+def test_taking_back_a_suggestion_leaves_the_ticket_that_it_came_from(desk, folder):
+    retrain(folder, export := [ticket("T-9", *OPENING, "A rug", "Roll it up.")])
+    desk.take_back(desk.record_feedback([user(OPENING[0])], OPENING[1], [OPENING[1]]).id)
+    retrain(folder, export)
+    assert OPENING[1] in replies_in(folder)
+
+
+def test_an_export_does_not_bring_back_a_sent_answers_old_wording(desk, folder):
+    texts = "How long does a refund take?", "Five days."
+    desk.add_answers([{"id": "a", "question": texts[0], "answer": texts[1]}])
+    desk.record_feedback([user(texts[0])], texts[1])
+    desk.remove_answer("a")
+    retrain(folder, [ticket("T-9", *texts, "Thanks", "You are welcome.")])
+    assert texts[1] not in on_disk(folder)
+
+
+def test_an_older_export_does_not_replace_a_conversation_that_has_more_replies(desk, folder):
+    first, options = [user("My badger chair squeaks")], {"conversation": "T-9"}
+    wrong = desk.record_feedback(first, "Sit still.", **options)
+    desk.record_feedback([*first, assistant("Sit still."), user("No")], "Send it in.", **options)
+    desk.take_back(wrong.id)
+    desk.record_feedback(first, "Oil it.", **options)
+    retrain(folder, [ticket("T-9", first[0]["content"], "Oil it.")])
+    assert [replies_in(folder).count(reply) for reply in ("Oil it.", "Send it in.")] == [1, 1]
+
+
+def test_a_block_of_edits_meets_what_others_did_meanwhile(desk, folder):
+    texts, question = ("My walrus vase leaks", "Oh dear."), "When do you close?"
+    desk.record_feedback([user(texts[0])], texts[1], conversation="T-9")
+    with editing(folder) as model:
+        remove_cases(model, ["T-9"])
+        desk.record_feedback(alternating([*texts, "Well?"]), "Soon.", conversation="T-9")
+    assert "walrus" not in on_disk(folder)
+    with pytest.raises(Conflict), editing(folder) as model:
+        add_answers(model, [{"question": question, "answer": "At five."}])
+        desk.add_answers([{"question": question, "answer": "At six."}])
+    assert [answer.text for answer in desk.answers()] == ["At six."]
+
+
+def test_going_on_from_a_backup_keeps_its_conversations(folder, tmp_path):
+    retrain(folder, [WALRUS])
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    retrain(folder)
+    retrain(folder, start_from=str(backup))
+    assert "We will replace the walrus vase." in replies_in(folder)
 
 
 def test_phrases_outlast_retraining_and_blank_what_is_kept(desk, folder, tmp_path):

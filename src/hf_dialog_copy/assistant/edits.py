@@ -9,17 +9,8 @@ from ..dataset_scripts import ReadOptions, Source, read_answers, read_corpus
 from ..dialogue import Answer, Dialogue, examples_of
 from ..store import Entry, ModelInfo, Transaction
 from ..store.answers import approve, stored_answers, withdraw
-from ..store.conversations import (
-    ALREADY_THERE,
-    admit,
-    allow,
-    earlier_copies,
-    erase,
-    erase_customer,
-    erasures_of,
-    note_copies,
-    with_id,
-)
+from ..store.conversations import ALREADY_THERE, admit, earlier_copies, note_copies, with_id
+from ..store.erasing import allow, erase, erase_customer, erasures_of
 from ..store.ingest import Ingested, in_model_roles, ingest
 from ..store.marks import Batch
 from ..store.policy import put_policy, read_policy
@@ -70,7 +61,7 @@ class EditsMixin(AssistantBase):
         def edit(db: Transaction) -> str:
             refuse_if_retrained(db, model)
             put_policy(db, ingested.policy)
-            note_copies(db, Batch([dialogues[n] for n in sorted(held)], role))
+            note_copies(db, Batch([dialogues[n] for n in sorted(held)], role), are_added=True)
             admitted = admit(db, ingested.new, "added", now)
             count = len(new) - admitted[ALREADY_THERE]
             admitted[ALREADY_THERE] += len(held)

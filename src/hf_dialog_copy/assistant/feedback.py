@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..configuration import DialogConfig
-from ..dialogue import ASSISTANT, Answer, Dialogue, Person, Turn
+from ..dialogue import ASSISTANT, UNNAMED, Answer, Dialogue, Person, Turn
 from ..dialogue.roles import usual_role
 from ..inputs import Chat, read_chat, with_facts
 from ..inputs.facts import Facts
 from ..store import Transaction
+from ..store.conversations import OMITTED
 from ..store.customers import customer_keys
 from ..store.entries import short_digest
 from ..store.policy import put_policy
 from ..store.schema import EVENTS
-from ..store.sent import OMITTED, Sent, add_reply, remove_reply
+from ..store.sent import Sent, add_reply, remove_reply
 from ..text.addresses import addresses_in
 from ..text.cleaning import clean_text, content_text
 from ..utils.errors import InputError, NotFound
@@ -83,7 +84,7 @@ class FeedbackMixin(EditsMixin):
         turns = [*with_facts(read_chat(messages, config), facts), Turn(config.reply_role, reply)]
         people = (Person(config.other_role, id=customer),) if customer else ()
         addresses = _addresses(messages, config)
-        whole = Dialogue(conversation or f"feedback-{its_id}", turns, people, addresses)
+        whole = Dialogue(conversation or f"{UNNAMED}{key}", turns, people, addresses)
 
         answers, known = self.answers(), Facts(turns, {})
         offers = [offer for offer in offered if not isinstance(offer, str)]
@@ -96,9 +97,9 @@ class FeedbackMixin(EditsMixin):
             if turn.role != config.reply_role:
                 return turn
             is_answer = used if is_sent else answer_in(turn.content, answers, known)
-            return turn._replace(
-                content=OMITTED if is_answer else turn.content, weight=int(is_sent)
-            )
+            if is_answer:
+                return turn._replace(content=OMITTED, weight=0)
+            return turn._replace(weight=int(is_sent))
 
         context = [as_case(turn, False) for turn in turns[-_CONTEXT_TURNS - 1 : -1]]
         latest = whole._replace(
@@ -132,7 +133,7 @@ class FeedbackMixin(EditsMixin):
                     return Feedback(its_id, row.data["outcome"])
             db.put(EVENTS, {key: event})
             put_policy(db, ingested.policy)
-            add_reply(db, Sent(key, now, whole, bool(conversation), ingested.entries[0], not used))
+            add_reply(db, Sent(key, now, whole, ingested.entries[0]))
             return Feedback(its_id, outcome.name)
 
         feedback = self._commit(edit)
@@ -149,7 +150,7 @@ class FeedbackMixin(EditsMixin):
         def edit(db: Transaction) -> None:
             if not (rows := db.rows(EVENTS, [key])):
                 raise NotFound("No sent reply has that id.")
-            remove_reply(db, key)
+            remove_reply(db, key, was_suggested=rows[0].data["outcome"] == "accepted")
             db.put(EVENTS, {key: rows[0].data | {"is_taken_back": True, "answer": None}})
 
         self._commit(edit)

@@ -26,7 +26,9 @@ def stats_of(db: Transaction) -> Stats:
     events = list(standing.values())
     outcomes = Counter(event["outcome"] for event in events)
     saved, characters = (sum(event[key] for event in events) for key in ("saved", "characters"))
-    unanswered = {key for key, event in standing.items() if not event["was_reliable"]}
+    unanswered = {
+        key for key, event in standing.items() if not (event["was_reliable"] or event.get("answer"))
+    }
     return Stats(
         len(events),
         _share(outcomes["accepted"], len(events)),

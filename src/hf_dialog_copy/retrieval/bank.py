@@ -101,7 +101,8 @@ class CaseBank:
         A sent reply did, and so did a single exchange, or the only conversation of a `cases add`.
         """
         times, is_alone = np.zeros(len(self)), np.zeros(len(self), bool)
-        added = [(e, r) for e, r in zip(self.entries, self.ranges, strict=True) if e.added_at]
+        pairs = zip(self.entries, self.ranges, strict=True)
+        added = [(entry, cases) for entry, cases in pairs if entry.added_at or entry.replies]
         sizes = Counter(entry.added_at for entry, _ in added)
         for entry, cases in added:
             sent = {reply.position: reply.time for reply in entry.replies}

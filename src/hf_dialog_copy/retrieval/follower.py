@@ -148,11 +148,11 @@ class BankFollower:
         held = {entry.key for entry in now if entry}
         # A row keeps its text for as long as it keeps its key, but it may have a new origin.
         bank = bank.with_entries([new or old for new, old in zip(now, bank.entries, strict=True)])
-        has_arrays = self.shares_encoders_with(model)
+        role, has_arrays = model.roles[0], self.shares_encoders_with(model)
         added = [
             (entry, row.arrays if has_arrays else None)
             for row in rows
-            if (entry := entries[row.key]) and entry.origin != "held out" and row.key not in held
+            if (entry := entries[row.key]) and row.key not in held and entry.count_cases(role)
         ]
         if not (dropped or added):
             return bank
@@ -161,7 +161,7 @@ class BankFollower:
         parts: list[Arrays] = []
         for is_packed, group in groupby(added, lambda pair: pair[1] is not None):
             some, packed = zip(*group, strict=True)
-            if cases := list(chain(*(examples_of(e.dialogue, model.roles[0]) for e in some))):
+            if cases := list(chain(*(examples_of(e.dialogue, role) for e in some))):
                 known = unpack(packed, model.layout or {}) if is_packed else {}
                 parts.append(bank.arrays_of(cases, known, states_of))
         return bank.edited(dropped, [entry for entry, _ in added], policy, parts)

@@ -7,7 +7,7 @@ from ..dialogue.answers import Claim
 from ..utils.errors import Conflict
 from .entries import short_digest
 from .schema import ANSWERS
-from .transaction import Transaction
+from .transaction import Row, Transaction
 
 _CONFLICTS_SHOWN, _CHARACTERS_SHOWN = 3, 100
 
@@ -66,6 +66,15 @@ def withdraw(db: Transaction, answer: Answer, version: int = 0) -> None:
     db.put(ANSWERS, {answer_key(answer.id): None})
 
 
+def refuse_rivals(db: Transaction, ours: Sequence[Row], theirs: Sequence[Row]) -> None:
+    """Two editors have each written some rows without seeing the other's."""
+    own = {row.key: Answer.from_dict(row.data) for row in ours if row.data}
+    claims = set[Claim]().union(*(answer.claims() for answer in own.values()))
+    for row in db.rows(ANSWERS, (row.key for row in theirs if row.key not in own)):
+        if claims & (rival := Answer.from_dict(row.data)).claims():
+            raise Conflict(f"Nothing was changed. The answer {_named(rival)} has come meanwhile.")
+
+
 def put_vectors(db: Transaction, answers: Sequence[Answer], vectors: Mapping[str, bytes]) -> None:
     """Keep the `vectors`, which are by id, with those of the `answers` that are still stored so."""
     wanted = {answer_key(answer.id): answer for answer in answers if answer.id in vectors}
@@ -75,10 +84,10 @@ def put_vectors(db: Transaction, answers: Sequence[Answer], vectors: Mapping[str
 
 
 def _with_ids(new: Sequence[Answer], before: dict[str, Answer]) -> Iterator[Answer]:
-    """A stored answer's text again, under no id that the store has, brings it more questions."""
+    """A stored answer's text again, with no id, brings it more questions."""
     by_text = {(answer.text, answer.scope_key): answer for answer in before.values()}
     for answer in new:
-        if answer.id not in before and (same := by_text.get((answer.text, answer.scope_key))):
+        if not answer.id and (same := by_text.get((answer.text, answer.scope_key))):
             questions = tuple(dict.fromkeys(same.questions + answer.questions))
             yield same._replace(questions=questions, title=answer.title or same.title)
             continue

@@ -34,6 +34,10 @@ def customer_digest(key: str, salt: str = "") -> str:
     return f"{salt}:{blake2b(text, digest_size=12, salt=salt.encode()).hexdigest()}"
 
 
+def is_unsalted(digest: str) -> bool:
+    return digest.startswith(":")
+
+
 def _addresses(dialogue: Dialogue) -> Iterator[str]:
     texts: Iterable[str] = (turn.content for turn in dialogue.turns)
     return (address for text in texts for address in addresses_in(text))

@@ -28,9 +28,11 @@ class Entry(NamedTuple):
         dialogue: As it is stored.
         mark: Recognises its text in later data. See `marks.py`.
         ids: Each id that it has gone by, as `id_digest` gives it.
-        is_named: Whether an export would have it under one of those.
+        is_named: Whether a file gave it one of those.
         customer: As `customer_digests` gives them.
+        feedback_ids: The `ids` that feedback gave it. Whatever else has one is part of it.
         added_at: When it came, or 0 if it was in the first training's data.
+        replies: Those of its turns that came as feedback.
         terms: The company's own details that it holds, each with its kind.
         key: Names its row. It is a digest of the text, so a changed conversation is a new row.
     """
@@ -41,6 +43,7 @@ class Entry(NamedTuple):
     ids: tuple[str, ...] = ()
     is_named: bool = True
     customer: tuple[str, ...] = ()
+    feedback_ids: tuple[str, ...] = ()
     origin: Origin = "export"
     added_at: float = 0
     replies: tuple[SentReply, ...] = ()
@@ -52,11 +55,10 @@ class Entry(NamedTuple):
         """With a digest of the id that searches show."""
         return {*self.ids, short_digest(self.dialogue.id)}
 
-    @property
-    def given_ids(self) -> set[str]:
-        """Those that the sender of feedback gave it. Whatever else has one is part of it."""
-        is_own = self.origin == "sent" and not self.is_named
-        return {its_id for its_id in self.ids if is_own and not its_id.startswith(NUMBERED)}
+    def marked(self, ids: Iterable[str], customer: Iterable[str]) -> "Entry":
+        """With a copy's ids and customers too, so that whatever erases that erases this."""
+        every_id, digests = {*self.ids, *ids}, {*self.customer, *customer}
+        return self._replace(ids=tuple(sorted(every_id)), customer=tuple(sorted(digests)))
 
     def labels(self) -> set[str]:
         """What the store finds it by. All are digests, so its index holds no text."""
@@ -88,6 +90,7 @@ class Entry(NamedTuple):
             tuple(record.get("ids", ())),
             record.get("is_named", True),
             tuple(record.get("customer", ())),
+            tuple(record.get("feedback_ids", ())),
             record.get("origin", "export"),
             record.get("added_at", 0),
             tuple(SentReply(*reply) for reply in record.get("replies", ())),

@@ -18,7 +18,7 @@ from ..utils.cache import cached, digest
 from .customers import customer_digests
 from .entries import Entry, fingerprint, id_digest, keyed, stored_id
 from .marks import mark_of
-from .policy import with_terms
+from .policy import terms_of, with_terms
 
 _MIN_CONVERSATIONS_OF_A_WORD = 2  # rarer words stay unknown, so that copying them is learnt
 _MIN_CONVERSATIONS_OF_A_ROLE, _MIN_ROLE_SHARE = 5, 0.25
@@ -84,7 +84,7 @@ def ingest(
         for dialogue, template, spans in zip(everyone, templates, private, strict=True)
     ]
     count, policy = len(dialogues), learnt and Policy.from_dict(learnt)
-    entries = keyed(with_terms([dialogue.entry for dialogue in admitted], policy))
+    entries = keyed(with_terms([dialogue.entry for dialogue in admitted], terms_of(policy)))
     admitted = [d._replace(entry=entry) for d, entry in zip(admitted, entries, strict=True)]
     return Ingested(admitted[:count], admitted[count:], words, policy)
 
@@ -175,4 +175,4 @@ def conformed(
         entry._replace(dialogue=Dialogue(dialogue.id, dialogue.turns))
         for entry, dialogue in zip(entries, dialogues, strict=True)
     ]
-    return keyed(with_terms(found, policy)), policy
+    return keyed(with_terms(found, terms_of(policy))), policy

@@ -7,11 +7,12 @@ from pathlib import Path
 from sqlalchemy import Table
 
 from ..privacy import Policy
-from .conversations import apply_erasures
+from .answers import refuse_rivals
 from .database import Store
 from .entries import KEPT_ORIGINS, Entry, keyed
+from .erasing import apply_erasures
 from .ingest import conformed
-from .policy import put_policy, read_policy, with_terms
+from .policy import put_policy, read_policy, terms_of, with_terms
 from .rules import rules_of
 from .schema import ANSWERS, CONVERSATIONS, EVENTS, RULES
 from .transaction import ModelInfo, Row, Status, Transaction
@@ -19,9 +20,9 @@ from .transaction import ModelInfo, Row, Status, Transaction
 TABLES = (RULES, ANSWERS, EVENTS, CONVERSATIONS)
 
 
-def is_exported(row: Row) -> bool:
-    """Whether it is a conversation that retraining replaces."""
-    return row.data is not None and row.data.get("origin") not in KEPT_ORIGINS
+def is_kept(row: Row) -> bool:
+    """Whether it is a conversation that outlasts retraining."""
+    return row.data.get("origin") in KEPT_ORIGINS
 
 
 def merge(
@@ -105,7 +106,7 @@ class Fork(Store):
     ) -> "tuple[Fork, list[Entry]]":
         """The fork, and the entries as it holds them."""
         if not all(entry.key for entry in entries):
-            entries = keyed(with_terms(entries, policy))
+            entries = keyed(with_terms(entries, terms_of(policy)))
         with (fork := cls.create(model)).writing() as db:
             put_policy(db, policy)
             db.put_rows(CONVERSATIONS, [Row(e.key, 0, e.to_dict()) for e in entries])
@@ -119,7 +120,9 @@ class Fork(Store):
         """Make its edits in the upstream too."""
         assert self.upstream
         with self.upstream.writing() as target, super().reading() as source:
+            theirs = target.changes(ANSWERS, self._forked)
             merge(target, source, self._forked)
+            refuse_rivals(target, target.changes(ANSWERS, target.before.version), theirs)
 
     def status(self) -> Status:
         self._pull()

@@ -18,7 +18,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from ..configuration import FORMAT_VERSION, DialogConfig
-from ..dialogue import Answer, Dialogue, examples_of
+from ..dialogue import Answer, Dialogue, Turn, examples_of
 from ..privacy import Policy, Redactor
 from ..utils.extras import require
 from .answers import answer_key
@@ -26,9 +26,9 @@ from .arrays import Arrays, Layout, layout_of, pack
 from .database import STORE_FILE, Store
 from .entries import NUMBERED, Entry, SentReply, dialogue_of, keyed, short_digest
 from .ingest import ingest
-from .marks import mark_of
+from .marks import mark_of, starts_of
 from .merging import Fork
-from .policy import with_terms
+from .policy import terms_of, with_terms
 from .schema import ANSWERS, CONVERSATIONS, EVENTS
 from .transaction import ModelInfo, Row
 
@@ -68,7 +68,7 @@ def migrated(folder: Path, manifest: Manifest, config: dict[str, Any]) -> tuple[
         entries, policy = _blanked(entries, model.config, policy)
     elif model.privacy and not policy:
         policy = Redactor(dialogues, role).policy
-    entries = keyed(with_terms(_joined(entries), policy))
+    entries = keyed(with_terms(_joined(entries, role), terms_of(policy)))
 
     store, _ = Fork.of_entries(model._replace(layout=layout), entries, policy)
     with store.writing() as db:
@@ -152,14 +152,18 @@ def _entry(record: dict[str, Any], privacy: bool, events: dict[str, Any]) -> Ent
     entry = Entry(dialogue, record["fingerprint"], mark, (its_id,), is_named, customer)
     if record.get("is_sent") or its_id in events:
         reply = SentReply(its_id, len(dialogue.turns) - 1, mark, edition)
-        return entry._replace(origin="sent", added_at=edition, is_named=False, replies=(reply,))
+        return entry._replace(origin="sent", is_named=False, replies=(reply,))
     return entry._replace(origin="added", added_at=edition) if edition else entry
 
 
-def _joined(entries: Sequence[Entry]) -> list[Entry]:
+def _joined(entries: Sequence[Entry], role: str) -> list[Entry]:
     """Each sent reply was a conversation of its own, with the earlier ones as its context."""
     joined: dict[int, Entry] = {}
     by_ending: dict[tuple[object, ...], list[int]] = defaultdict(list)  # its last two turns
+
+    def is_particular(said: list[tuple[str, str]]) -> bool:
+        starts = starts_of([Turn(*turn) for turn in said], role)
+        return any(start.is_particular for start in starts.values())
 
     def continued(said: list[tuple[str, str]]) -> tuple[int, int] | None:
         """The place of the conversation that this goes on from, and the turns that they share."""
@@ -167,7 +171,9 @@ def _joined(entries: Sequence[Entry]) -> list[Entry]:
             for place in by_ending[tuple(said[count - 2 : count])]:
                 turns = [t[:2] for t in joined[place].dialogue.turns] if place in joined else []
                 is_whole = len(turns) == count or len(said) > _CONTEXT_TURNS  # or it was cut
-                if is_whole and turns[-count:] == said[:count]:
+                # Salted digests cannot be compared, and a mere greeting may be another customer's.
+                is_theirs = turns and (not joined[place].customer or is_particular(said[:count]))
+                if is_whole and is_theirs and turns[-count:] == said[:count]:
                     return place, count
         return None
 

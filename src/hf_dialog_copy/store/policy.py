@@ -5,7 +5,7 @@ the last of them, and an erasure need not search the others.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import ahocorasick
 
@@ -19,6 +19,8 @@ from .rules import put_rules, rules_of
 from .transaction import Transaction
 
 _WORD, _TERM = "word", "term"  # the other kinds are blanks
+
+Term = tuple[str, str]  # its kind and its text
 
 
 def read_policy(db: Transaction) -> Policy | None:
@@ -47,22 +49,25 @@ def put_policy(db: Transaction, policy: Policy | None) -> None:
         put_rules(db, "private", sorted(policy.private.digests))
 
 
-def with_terms(entries: Sequence[Entry], policy: Policy | None) -> list[Entry]:
-    """Each with those of the `policy`'s details that it holds, however they are spaced."""
-    by_key = defaultdict(list)
+def terms_of(policy: Policy | None) -> list[Term]:
     kinds = {**policy.own, _WORD: policy.words, _TERM: policy.terms} if policy else {}
-    for kind, texts in kinds.items():
-        for text in texts:
-            by_key[key_of(text, Blank.BY_TEXT.get(kind, ""))].append((kind, text))
+    return [(kind, text) for kind, texts in kinds.items() for text in texts]
+
+
+def with_terms(entries: Sequence[Entry], terms: Iterable[Term]) -> list[Entry]:
+    """Each with those of the `terms` that it holds, however they are spaced."""
+    by_key = defaultdict(list)
+    for kind, text in terms:
+        by_key[key_of(text, Blank.BY_TEXT.get(kind, ""))].append((kind, text))
     finder = ahocorasick.Automaton()
-    for key, terms in by_key.items():
-        finder.add_word(key, terms)
+    for key, its_terms in by_key.items():
+        finder.add_word(key, its_terms)
     if not len(finder):
         return [entry._replace(terms=()) for entry in entries]
     finder.make_automaton()
 
-    def held_by(entry: Entry) -> tuple[tuple[str, str], ...]:
+    def held_by(entry: Entry) -> tuple[Term, ...]:
         text = key_of(" ".join(turn.content for turn in entry.dialogue.turns))
-        return tuple(sorted({term for _, terms in finder.iter(text) for term in terms}))
+        return tuple(sorted({term for _, found in finder.iter(text) for term in found}))
 
     return [entry._replace(terms=held_by(entry)) for entry in entries]

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from ..dialogue import Dialogue
-from .customers import customer_digest, customer_keys
-from .entries import Entry, short_digest
+from .entries import short_digest
 from .marks import Batch, Identity
 from .schema import RULES
 from .transaction import Transaction
@@ -44,21 +43,20 @@ def erasures_digest(db: Transaction) -> str:
 
 
 def _key(kind: Kind, value: Any) -> str:
-    return f"{kind} {short_digest(json.dumps(value))}"
+    """That for a reply begins with its mark, so that sending it again can lift the rule."""
+    mark = f"{value[0]} " if kind == "reply" else ""
+    return f"{kind} {mark}{short_digest(json.dumps(value))}"
 
 
-def erasure_of(entry: Entry, customer: str = "") -> dict[str, Any]:
-    """The rule that keeps it out. `customer` is the digest of whoever it was erased for."""
-    return {"identity": Identity.of(entry), "given_ids": sorted(entry.given_ids), "for": customer}
+def taken_back_with(db: Transaction, mark: str) -> list[Identity]:
+    return [Identity(*row.data) for row in db.rows_from(RULES, f"reply {mark} ")]
 
 
 def erased_in(batch: Batch, rules: Iterable[dict[str, Any]]) -> set[int]:
     """The places of conversations that were erased, and of their longer and shorter copies."""
     places: set[int] = set()
-    for rule in rules:
-        known = Identity(*rule["identity"])
-        places.update(batch.holding(known))
-        places.update(batch.with_id(rule["given_ids"]))
+    for known in (Identity(*rule["identity"]) for rule in rules):
+        places.update(batch.holding(known), batch.with_id(known.feedback_ids))
         # There is no text left to compare a shorter copy with, so its id has to do.
         namesakes = batch.with_id(known.ids) if known.is_named else ()
         places.update(n for n in namesakes if len(batch.dialogues[n].turns) < known.turns)
@@ -79,19 +77,22 @@ class Erasures:
         self._replies += (Identity(*rule) for rule in rules_of(db, "reply"))
         return self
 
-    def applied_to(self, batch: Batch) -> tuple[dict[int, Dialogue], Counter[str]]:
-        """By their places, the conversations as they may come in, and what to tell the user."""
-        role, erased = batch.reply_role, erased_in(batch, self._conversations)
-        for place, dialogue in enumerate(batch.dialogues if self._customers else ()):
-            if self._customers.intersection(map(customer_digest, customer_keys(dialogue, role))):
-                erased.add(place)
-        allowed = {n: dialogue for n, dialogue in enumerate(batch.dialogues) if n not in erased}
-        taken_back = {
+    def found_in(self, batch: Batch) -> tuple[set[int], set[tuple[int, int]]]:
+        """The places of what was erased, and those of replies that were taken back in the rest."""
+        erased = erased_in(batch, self._conversations)
+        everyone = range(len(batch.dialogues)) if self._customers else ()
+        erased.update(place for place in everyone if self._customers & batch.customer(place))
+        return erased, {
             (place, start.position)
             for known in self._replies
             for place in batch.holding(known)
-            if place in allowed and (start := batch.starts[place].get(known.mark))
+            if place not in erased and (start := batch.starts[place].get(known.mark))
         }
+
+    def applied_to(self, batch: Batch) -> tuple[dict[int, Dialogue], Counter[str]]:
+        """By their places, the conversations as they may come in, and what to tell the user."""
+        erased, taken_back = self.found_in(batch)
+        allowed = {n: dialogue for n, dialogue in enumerate(batch.dialogues) if n not in erased}
         for place, position in taken_back:
             turns = list(allowed[place].turns)
             turns[position] = turns[position]._replace(weight=0)

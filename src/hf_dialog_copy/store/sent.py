@@ -1,18 +1,15 @@
 """Replies that agents sent: each joins its conversation, and can be taken back."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..dialogue import Dialogue, Turn, examples_of
-from ..text import Blank
-from .conversations import erase, with_id
+from ..dialogue import Dialogue
+from .conversations import earlier_copies, holds, omitting, with_id, with_turns
 from .entries import Entry, SentReply, keyed
+from .erasing import erase, rule_for
 from .marks import Batch, Identity, mark_of, starts_of
-from .policy import read_policy, with_terms
-from .rules import erased_in, held_rules, lift_rules, put_rules, rules_of
+from .rules import erased_in, held_rules, lift_rules, put_rules, rules_of, taken_back_with
 from .transaction import Transaction
 
-OMITTED = Blank.OMITTED.strip()
 _ALIKE = 100  # the latest conversations that begin with one greeting, of which this may be one
 
 
@@ -21,75 +18,98 @@ class Sent(NamedTuple):
     Args:
         key: Of its event.
         whole: The conversation up to and including the reply, as it was written.
-        is_named: Whether the caller gave that its id.
-        latest: Its last turns, as they are stored.
-        is_case: False if the reply is an approved answer.
+        latest: Its last turns, as they are stored. It `is_named` if the caller named it.
     """
 
     key: str
     time: float
     whole: Dialogue
-    is_named: bool
     latest: Entry
-    is_case: bool
 
 
 def add_reply(db: Transaction, sent: Sent) -> None:
     """Unless the conversation, or its customer, has been erased."""
-    latest = sent.latest
-    earlier, position = _continued(db, sent)
-    if erased := held_rules(db, "customer", latest.customer):
-        if earlier:  # the customer has only now said who they are
-            db.is_correction = True
-            erase(db, [earlier], min(erased))
-        return
-    if not earlier and _goes_on_from_erased(db, sent):
-        return
-    if earlier:
-        customer = tuple(sorted({*earlier.customer, *latest.customer}))
-        latest = latest._replace(customer=customer)
-    if not sent.is_case:
-        if earlier and earlier.customer != latest.customer:
-            db.put_entries([earlier._replace(customer=latest.customer)])
-        return
+    latest, batch = sent.latest, Batch([sent.whole], db.model.roles[0], is_feedback=True)
+    named = with_id(db, sent.whole.id) if latest.is_named else []
+    reply = SentReply(sent.key, len(sent.whole.turns) - 1, mark_of(sent.whole.turns), sent.time)
+    if earlier := next((entry for entry in named if _has_turn(entry, reply, latest)), None):
+        entry = _confirmed(earlier, reply, latest)
+    else:
+        earlier, position = _continued(db, sent, [entry for entry in named if entry.replies])
+        if not earlier and _is_erased(db, batch, latest.is_named):
+            return
+        entry = _extended(earlier or _begun(db, batch, latest), position, reply, latest)
+    given = {*entry.feedback_ids, *(latest.ids if latest.is_named else ())}
+    entry = entry.marked((), latest.customer)._replace(
+        origin="sent", feedback_ids=(*sorted(given),)
+    )
+    [entry] = keyed([entry])
+    db.put_entries([entry], replacing=[earlier] if earlier else [])
 
-    known = earlier or latest._replace(dialogue=latest.dialogue._replace(turns=[]), terms=())
-    # The reply itself is always new, even where it repeats the last one.
-    count = max(1, len(sent.whole.turns) - 1 - position)
-    turns = [*known.dialogue.turns, *latest.dialogue.turns[-count:]]
-    reply = SentReply(sent.key, len(turns) - 1, mark_of(sent.whole.turns), sent.time)
-    entry = known._replace(
-        dialogue=known.dialogue._replace(turns=turns),
+    if erased := held_rules(db, "customer", entry.customer):
+        db.is_correction = True  # the customer may only now have said who they are
+        erase(db, [entry], min(erased))
+    again = [rule for rule in taken_back_with(db, reply.mark) if given >= set(rule.feedback_ids)]
+    lift_rules(db, "reply", again)  # it was right after all
+
+
+def _has_turn(entry: Entry, reply: SentReply, latest: Entry) -> bool:
+    """Whether an export, or a later reply's feedback, has brought this turn already."""
+    turns, is_taken = entry.dialogue.turns, any(r.position == reply.position for r in entry.replies)
+    is_there = len(turns) > reply.position and not is_taken
+    return is_there and holds(turns[reply.position], latest.dialogue.turns[-1])
+
+
+def _confirmed(entry: Entry, reply: SentReply, latest: Entry) -> Entry:
+    turns = list(entry.dialogue.turns)
+    turns[reply.position] = turns[reply.position]._replace(weight=latest.dialogue.turns[-1].weight)
+    replies = sorted([*entry.replies, reply], key=lambda reply: reply.position)
+    return entry._replace(dialogue=entry.dialogue._replace(turns=turns), replies=tuple(replies))
+
+
+def _extended(entry: Entry, position: int, reply: SentReply, latest: Entry) -> Entry:
+    """With the turns that come after that `position`."""
+    turns = [*entry.dialogue.turns, *latest.dialogue.turns[position - reply.position :]]
+    longer = entry._replace(
         fingerprint=latest.fingerprint,
         mark=reply.mark,
-        is_named=False,  # an export may know it by another id
-        customer=latest.customer,
-        origin="sent",
-        added_at=sent.time,
-        replies=(*known.replies, reply),
-        terms=tuple(sorted({*known.terms, *latest.terms})),
+        replies=(*entry.replies, reply._replace(position=len(turns) - 1)),
+        terms=(*entry.terms, *latest.terms),
     )
-    db.put_entries(keyed([entry]), replacing=[earlier] if earlier else [])
-    lift_rules(db, "reply", [_taken_back(reply)])  # it was right after all
+    return with_turns(longer, turns)
 
 
-def _continued(db: Transaction, sent: Sent) -> tuple[Entry | None, int]:
+def _begun(db: Transaction, batch: Batch, latest: Entry) -> Entry:
+    """With no turns yet. If it repeats an exported conversation's, it is erased with that."""
+    entry = latest._replace(dialogue=Dialogue(latest.dialogue.id, []), is_named=False)
+    copies = earlier_copies(db, batch)[0] if len(batch.dialogues[0].turns) > 2 else []
+    for copy in (copy for copy in copies if copy.origin != "sent"):
+        entry = entry.marked(copy.all_ids, copy.customer)
+    return entry
+
+
+def _is_erased(db: Transaction, batch: Batch, is_named: bool) -> bool:
+    """A new customer may have just the first exchange that an erased one had."""
+    is_known = is_named or len(batch.dialogues[0].turns) > 2
+    return is_known and bool(erased_in(batch, rules_of(db, "conversation")))
+
+
+def _continued(db: Transaction, sent: Sent, named: list[Entry]) -> tuple[Entry | None, int]:
     """The stored conversation that this goes on from, and the last turn that it has already."""
-    turns, role = sent.whole.turns[:-1], db.model.roles[0]
-    named = [e for e in with_id(db, sent.whole.id) if e.replies] if sent.is_named else []
+    turns, latest, role = sent.whole.turns[:-1], sent.latest, db.model.roles[0]
     for mark, start in reversed(starts_of(turns, role).items()):
         if turns[start.position].role != role:
             continue
-        found = named if sent.is_named else db.latest_entries(f"mark {mark}", _ALIKE)
+        found = named if latest.is_named else db.latest_entries(f"mark {mark}", _ALIKE)
         options = [
-            ((entry.replies[-1].mark == mark, _shares_customer(entry, sent.latest), n), entry)
+            ((entry.replies[-1].mark == mark, _shares_customer(entry, latest), n), entry)
             for n, entry in enumerate(found)
             if any(reply.mark == mark for reply in entry.replies)
-            and (sent.is_named or _may_be(entry, sent.latest))
+            and (latest.is_named or _may_be(entry, latest))
         ]
         (is_its_end, *_), entry = max(options, default=((False,), None))
         # One that began alike and went on differently is another customer's, unless it said much.
-        if entry and (is_its_end or sent.is_named or start.is_particular):
+        if entry and (is_its_end or latest.is_named or start.is_particular):
             return entry, start.position
     # An earlier turn was edited, or the caller shows only the latest ones.
     return (named[-1], _last_known(named[-1], sent)) if named else (None, -1)
@@ -106,40 +126,25 @@ def _may_be(stored: Entry, latest: Entry) -> bool:
 def _last_known(entry: Entry, sent: Sent) -> int:
     replies = [entry.dialogue.turns[reply.position] for reply in entry.replies]
     turns = sent.latest.dialogue.turns
-    known = (
-        n
-        for n, turn in enumerate(turns[:-1], len(sent.whole.turns) - len(turns))
-        if any(r.role == turn.role and turn.content.endswith(r.content) for r in replies)
-    )
-    return max(known, default=-1)
+    numbered = enumerate(turns[:-1], len(sent.whole.turns) - len(turns))
+    return max((n for n, turn in numbered if any(holds(turn, r) for r in replies)), default=-1)
 
 
-def _goes_on_from_erased(db: Transaction, sent: Sent) -> bool:
-    """Without the reply, since a new customer may have just the exchange that an erased one had."""
-    before = Batch([sent.whole._replace(turns=sent.whole.turns[:-1])], db.model.roles[0])
-    return bool(erased_in(before, rules_of(db, "conversation")))
+def remove_reply(db: Transaction, key: str, was_suggested: bool) -> None:
+    """Its text goes, here and from any later export of this conversation.
 
-
-def _taken_back(reply: SentReply) -> Identity:
-    """The rule for it: the conversation up to that reply."""
-    return Identity([], False, 0, 0, reply.mark)
-
-
-def remove_reply(db: Transaction, key: str) -> None:
-    """Its text goes, and a later export that holds it will not offer it either."""
+    Args:
+        was_suggested: Whether it was sent as it was offered, and so is other conversations' too.
+    """
     role = db.model.roles[0]
     for entry in db.entries([f"reply {key}"]):
-        [reply] = (reply for reply in entry.replies if reply.key == key)
-        put_rules(db, "reply", [_taken_back(reply)])
+        reply = next(reply for reply in entry.replies if reply.key == key)
         others = tuple(other for other in entry.replies if other.position != reply.position)
-        turns: Sequence[Turn] = [
-            Turn(role, OMITTED, weight=0) if n == reply.position else turn
-            for n, turn in enumerate(entry.dialogue.turns)
-        ]
-        cases, mark = list(examples_of(Dialogue("", turns), role)), entry.mark
-        if cases and others and cases[-1].position == others[-1].position < reply.position:
-            turns, mark = turns[: others[-1].position + 1], others[-1].mark
-        left = entry._replace(
-            dialogue=Dialogue(entry.dialogue.id, turns), mark=mark, replies=others
-        )
-        db.put_entries(keyed(with_terms([left], read_policy(db))) if cases else (), [entry])
+        left = omitting(entry._replace(replies=others), [reply.position])
+        if others and others[-1].position < reply.position:
+            shorter = with_turns(left, left.dialogue.turns[: others[-1].position + 1])
+            if shorter.count_cases(role) == left.count_cases(role):  # so the next reply fits on
+                left = shorter._replace(mark=others[-1].mark)
+        db.put_entries([left] if others or left.count_cases(role) else [], replacing=[entry])
+        known = Identity.of(entry).up_to(reply.mark)._replace(by_text=not was_suggested)
+        put_rules(db, "reply", [rule_for(db, known)])

@@ -14,8 +14,9 @@ from ..privacy.phrases import Phrases
 from ..retrieval.follower import BankFollower
 from ..store import ModelInfo, Transaction
 from ..store.conversations import admit, note_held_out
+from ..store.entries import KEPT_ORIGINS
 from ..store.marks import Batch
-from ..store.merging import Fork, is_exported, merge
+from ..store.merging import Fork, is_kept, merge
 from ..store.policy import put_policy
 from ..store.rules import Erasures, lift_rules, rules_of
 from ..store.schema import ANSWERS, CONVERSATIONS, EVENTS
@@ -66,12 +67,18 @@ class Corrections:
         store = Fork.create(ModelInfo(config.roles, config.privacy))
         with store.writing() as db:
             put_policy(db, bank.policy)
-            if self._replaced:
-                with self._replaced.reading() as earlier:
-                    merge(db, earlier, wanted=lambda row: not is_exported(row))
             if base:
                 with base.follower.store.reading() as earlier:
                     merge(db, earlier)
+            # The output's last retraining may have dropped the base's export, which erased nothing.
+            exported = {key for key, origin in db.origins().items() if origin not in KEPT_ORIGINS}
+            if self._replaced:
+                with self._replaced.reading() as earlier:
+                    merge(
+                        db,
+                        earlier,
+                        wanted=lambda r: is_kept(r) if r.data else r.key not in exported,
+                    )
             lift_rules(db, "private", self._no_longer_private)
             kept = _kept(db) | self._phrases
             copies = admit(db, prepared.new, "export", time.time() if base else 0)
