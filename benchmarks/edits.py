@@ -68,8 +68,7 @@ def time_edits(folder: Path) -> None:
     print(f"  {'dialog-copy cases remove':32}{seconds(subprocess.run, command, check=True):7.1f} s")
 
     print(f"  {'Load the cases':32}{seconds(assistant.model.current_bank):7.1f} s")
-    assistant.suggest(asking(1))
-    usual = seconds(assistant.suggest, asking(2))
+    usual = median(seconds(assistant.suggest, asking(n)) for n in range(ROUNDS))
     assistant.remove_cases(["c100"])
     print(f"  {'Suggestions':32}{usual:7.2f} s")
     print(f"  {'The first after an erasure':32}{seconds(assistant.suggest, asking(3)):7.2f} s")

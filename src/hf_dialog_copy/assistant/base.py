@@ -122,11 +122,12 @@ class AssistantBase:
             rows = db.changes(CONVERSATIONS, start)
             answers = [Answer.from_dict(r.data) for r in db.changes(ANSWERS, start) if r.data]
             turns = background(db) if answers else []
-            is_erasing = db.is_correction and rows and self.name
+            # A server's index may hold what goes. After a sent reply, its readers replace it.
+            folder = Path(self.name) if self.name and rows and db.is_correction else None
         entries, derive = [r.entry for r in rows if r.data], self.derive_elsewhere or self.derive
         arrays, vectors = derive(model, entries, answers, turns) if entries or answers else ({}, {})
 
-        with deleting_indexes(Path(self.name or "") if is_erasing else None), store.writing() as db:
+        with deleting_indexes(folder), store.writing() as db:
             result = edit(db)
             if db.model == model:
                 db.put_arrays(CONVERSATIONS, arrays)

@@ -57,7 +57,7 @@ class FeedbackMixin(EditsMixin):
         sent: str,
         offered: Sequence[Offer | str] = (),
         *,
-        was_reliable: bool | None = None,
+        was_reliable: bool = False,
         facts: Mapping[str, Any] | None = None,
         customer: str = "",
         conversation: str = "",
@@ -114,9 +114,7 @@ class FeedbackMixin(EditsMixin):
             "outcome": outcome.name,
             "characters": outcome.characters,
             "saved": min(outcome.characters, outcome.saved + completed),
-            "was_reliable": any(o.is_reliable for o in offers)
-            if was_reliable is None
-            else was_reliable,
+            "was_reliable": was_reliable or any(offer.is_reliable for offer in offers),
             "answer": used and used.id,
             "checksum": zlib.crc32(reply.encode()) & 0xFFFF,
         }
@@ -126,10 +124,8 @@ class FeedbackMixin(EditsMixin):
             db.is_correction = False
             for row in db.rows(EVENTS, [key]):
                 # One that was taken back may come again under its id, corrected.
-                if (
-                    not row.data.get("is_taken_back")
-                    or row.data.get("checksum") == event["checksum"]
-                ):
+                is_changed = row.data.get("checksum") != event["checksum"]
+                if not (row.data.get("is_taken_back") and is_changed):
                     return Feedback(its_id, row.data["outcome"])
             db.put(EVENTS, {key: event})
             put_policy(db, ingested.policy)

@@ -116,7 +116,7 @@ def _list(args: Namespace) -> None:
         return
     for answer in answers:
         scope = (f"{name}={value}" for name, value in answer["scope"].items())
-        heading = answer["id"], answer["title"], *scope, f"(sent {answer['uses']:,} times)"
+        heading = answer["id"], answer["title"], *scope, f"(times sent: {answer['uses']:,})"
         lines = [*(f"Q: {question}" for question in answer["questions"]), f"A: {answer['text']}"]
         print(
             "  ".join(filter(None, heading)), *(f"  {' '.join(x.split())}" for x in lines), sep="\n"

@@ -114,7 +114,14 @@ class CaseBank:
         return times, is_alone
 
     def cases_with_reply(self, text: str) -> list[int]:
-        return [number for number, reply in enumerate(self.replies) if reply == text]
+        return self._by_reply[text]
+
+    @cached_property
+    def _by_reply(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, reply in enumerate(self.replies):
+            numbers[reply].append(number)
+        return numbers
 
     def _contexts(self) -> list[Context]:
         return [case.context(CONTEXT_TURNS) for case in self.cases]

@@ -123,7 +123,7 @@ def _hashed(contexts: Sequence[Context]) -> Arrays:
 def _weigh(texts: HashedTexts, drops_common: bool) -> tuple[list[int], sparse.csr_array]:
     """The hashes of the terms, and [terms, cases] what each adds to a case's score."""
     numbered, cases = pyarrow.array(texts.words).dictionary_encode(), len(texts.lengths)
-    ends = np.concatenate([[0], texts.lengths.cumsum()])
+    ends = np.concatenate([[0], texts.lengths.cumsum()], dtype=np.int32)  # or searches are slower
     uses = np.ones(len(texts.words), np.float32), numbered.indices.to_numpy(), ends
     table = sparse.csr_array(uses, (cases, len(numbered.dictionary))).T.tocsr()
     table.sum_duplicates()

@@ -44,11 +44,12 @@ class BankFollower:
 
     @property
     def store(self) -> Store:
+        return self.ensure_store()
+
+    def ensure_store(self) -> Store:
+        """A bank that was made in memory gets one there, and with that its rows' keys."""
         with self._lock:
-            if not self._store:
-                self._fork_bank()
-            assert self._store
-            return self._store
+            return self._store or self._fork_bank()
 
     def fork(self) -> Fork:
         """Its store, which from now on is a copy in memory that can be edited."""

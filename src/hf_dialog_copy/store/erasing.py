@@ -26,7 +26,7 @@ def erase(db: Transaction, entries: Sequence[Entry], customer: str = "") -> list
 
 def rule_for(db: Transaction, gone: Identity) -> Identity:
     """If another stored conversation has the same text, that text names neither."""
-    return gone._replace(by_text=gone.by_text and not db.latest_entries(f"mark {gone.mark}", 1))
+    return gone._replace(by_text=gone.by_text and not db.has_label(f"mark {gone.mark}"))
 
 
 def erase_customer(db: Transaction, key: str) -> list[Entry]:

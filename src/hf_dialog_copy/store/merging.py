@@ -105,7 +105,7 @@ class Fork(Store):
         cls, model: ModelInfo, entries: Sequence[Entry], policy: Policy | None
     ) -> "tuple[Fork, list[Entry]]":
         """The fork, and the entries as it holds them."""
-        if not all(entry.key for entry in entries):
+        if len({entry.key for entry in entries} - {""}) < len(entries):
             entries = keyed(with_terms(entries, terms_of(policy)))
         with (fork := cls.create(model)).writing() as db:
             put_policy(db, policy)
@@ -146,10 +146,8 @@ class Fork(Store):
                 return
             with super().writing() as target, self.upstream.reading() as source:
                 since = self._pulled if self._pulled < source.version else 0
+                ours, theirs = target.model, source.model
                 # A model that was saved with no digest is known only by its roles.
-                is_same = target.model.digest in (
-                    None,
-                    source.model.digest,
-                ) and source.model.stores_like(target.model)
+                is_same = ours.digest in (None, theirs.digest) and ours.stores_like(theirs)
                 merge(target, source, since, lambda row: is_same or row.data is None)
             self._pulled = source.version

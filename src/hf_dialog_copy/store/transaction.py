@@ -144,6 +144,9 @@ class Transaction:
         found = (self._run(query.where(LABELS.c.label.in_(some))) for some in _chunks(labels))
         return [row.entry for row in self.rows(CONVERSATIONS, {k for f in found for [k] in f})]
 
+    def has_label(self, label: str) -> bool:
+        return bool(self._run(select(exists().where(LABELS.c.label == label))).scalar())
+
     def latest_entries(self, label: str, count: int) -> list[Entry]:
         """Of those with the `label`, in the order in which they last changed."""
         keys = select(LABELS.c.conversation).where(LABELS.c.label == label)

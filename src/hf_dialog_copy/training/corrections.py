@@ -74,11 +74,7 @@ class Corrections:
             exported = {key for key, origin in db.origins().items() if origin not in KEPT_ORIGINS}
             if self._replaced:
                 with self._replaced.reading() as earlier:
-                    merge(
-                        db,
-                        earlier,
-                        wanted=lambda r: is_kept(r) if r.data else r.key not in exported,
-                    )
+                    merge(db, earlier, 0, lambda r: is_kept(r) if r.data else r.key not in exported)
             lift_rules(db, "private", self._no_longer_private)
             kept = _kept(db) | self._phrases
             copies = admit(db, prepared.new, "export", time.time() if base else 0)

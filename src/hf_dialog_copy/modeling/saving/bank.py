@@ -52,7 +52,8 @@ def save_bank(
         events: Whether to save what became of the suggestions.
     """
     with writing(folder):
-        (replaced, earlier), _ = store_in(folder), follower.store
+        replaced, earlier = store_in(folder)
+        follower.ensure_store()
         bank = follower.current(states_of)  # or saving in its own folder could undo an edit
         arrays, config = bank.arrays, bank.config
         layout, keys = layout_of(arrays), [entry.key for entry in bank.entries]

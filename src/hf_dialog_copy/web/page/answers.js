@@ -47,7 +47,7 @@ export function setUpAnswers(onChange) {
       { className: "suggestion" },
       element("b", { dir: "auto" }, answer.questions.join(" / ") || answer.title),
       element("p", { className: "draft", dir: "auto" }, answer.text),
-      element("p", { className: "hint", dir: "auto" }, [asText(answer.scope), `Sent ${answer.uses} times`].filter(Boolean).join(" · ")),
+      element("p", { className: "hint", dir: "auto" }, [asText(answer.scope), `Times sent: ${answer.uses}`].filter(Boolean).join(" · ")),
       element("div", { className: "actions" }, button("Edit", () => open(answer)), button("Delete", () => remove(answer))),
     );
 
