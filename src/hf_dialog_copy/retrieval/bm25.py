@@ -1,11 +1,9 @@
 """The default back end: BM25 as Lucene has it, over hashed terms in a sparse matrix."""
 
-import zlib
 from array import array
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from functools import lru_cache
 from itertools import accumulate, chain
 from typing import Self
 
@@ -15,6 +13,7 @@ import torch
 from scipy import sparse
 
 from ..store.arrays import Arrays
+from ..text.similarity import exact_hash
 from .retriever import Context, Excluded, Retriever
 from .terms import FIELD_WEIGHTS, fields_of, query_of
 from .wording import HashedTexts
@@ -23,11 +22,6 @@ _K1, _B = 1.5, 0.75
 # A word in more cases than this names no topic, and would only slow the search.
 _TOPIC_SHARE, _TOPIC_COUNT = 0.2, 100
 _SCORES_AT_ONCE = 2**18  # few enough to stay in the processor's cache
-
-
-@lru_cache(maxsize=131_072)
-def _hash(term: str) -> int:
-    return zlib.crc32(term.encode())
 
 
 class BM25Retriever(Retriever):
@@ -85,7 +79,9 @@ class BM25Retriever(Retriever):
 
     def _query(self, context: Context) -> list[int]:
         fields = query_of(context).items()
-        rows = (self._rows[field].get(_hash(term)) for field, terms in fields for term in terms)
+        rows = (
+            self._rows[field].get(exact_hash(term)) for field, terms in fields for term in terms
+        )
         return [row for row in rows if row is not None]
 
     def _scores(self, queries: list[list[int]]) -> np.ndarray:
@@ -114,7 +110,7 @@ def _hashed(contexts: Sequence[Context]) -> Arrays:
     found = {field: (array("I"), array("i")) for field in FIELD_WEIGHTS}
     for context in contexts:
         for field, terms in fields_of(context).items():
-            found[field][0].extend(map(_hash, terms))
+            found[field][0].extend(map(exact_hash, terms))
             found[field][1].append(len(terms))
     texts = {field: HashedTexts(*map(np.array, both)) for field, both in found.items()}
     return {n: a for field in texts for n, a in texts[field].arrays(f"bm25.{field}").items()}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from threading import RLock
 from typing import Any
 
@@ -162,9 +162,9 @@ class BankFollower:
         parts: list[Arrays] = []
         for is_packed, group in groupby(added, lambda pair: pair[1] is not None):
             some, packed = zip(*group, strict=True)
-            if cases := list(chain(*(examples_of(e.dialogue, role) for e in some))):
-                known = unpack(packed, model.layout or {}) if is_packed else {}
-                parts.append(bank.arrays_of(cases, known, states_of))
+            cases = [case for entry in some for case in examples_of(entry.dialogue, role)]
+            known = unpack(packed, model.layout or {}) if is_packed else {}
+            parts.append(bank.arrays_of(cases, known, states_of))
         return bank.edited(dropped, [entry for entry, _ in added], policy, parts)
 
     def _answers(self, db: Transaction) -> ApprovedAnswers:

@@ -60,8 +60,9 @@ def prepare_from(
         groups, validation = hold_out(groups, settings.seed)
     bank = base.case_bank
     if policy := bank.policy:
-        _refuse_if_stored(settings.declared().private, bank)
-        policy = policy.declaring(settings.declared())
+        phrases = settings.declared()
+        _refuse_if_stored(phrases.private, bank)
+        policy = policy.declaring(phrases)
     if policy and declared:
         policy = replace(policy, public=declared.public, private=declared.private)
     dialogues, replies = list(chain(*groups)), bank.replies

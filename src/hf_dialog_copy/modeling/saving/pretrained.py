@@ -189,9 +189,8 @@ class PreTrainedModelWithBank(PreTrainedModel):
 
         with writing(target):
             save_bank(self.follower, self.states_of, target, save_model, events)
-            if (source := self.follower.store.source) and source.parents[
-                1
-            ].resolve() == target.resolve():
+            source = self.follower.store.source
+            if source and source.parents[1].resolve() == target.resolve():
                 self.follow(target)
 
     def push_to_hub(  # type: ignore[override]
