@@ -104,7 +104,7 @@ def tiny_model(kind="ccn", **options):
     torch.manual_seed(0)
     tokenizer = build_tokenizer(split_words(KNOWN_TEXT))
     sizes = {name: size for name, size in TINY.items() if hasattr(MODELS[kind].config_class, name)}
-    sizes |= {"max_reply_words": 8, "common_vocab_size": len(tokenizer) - 8}
+    sizes |= {"min_customers": 1, "max_reply_words": 8, "common_vocab_size": len(tokenizer) - 8}
     config = MODELS[kind].config_class(vocab_size=len(tokenizer), **sizes | options)
     return MODELS[kind](config).attach(tokenizer, bank_of(*PAST, config=config)).eval()
 

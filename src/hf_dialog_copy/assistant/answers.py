@@ -29,11 +29,15 @@ def answers_for(
     ]
 
     def fits(answer: Answer) -> bool:
-        is_open = answer.text.startswith(typed) and answer.text not in just_sent
+        text = bank.rules.applied_to(answer.text)
+        is_open = text.startswith(typed) and text not in just_sent
         is_narrowest = not any(_overrules(other, answer) for other in in_scope)
         return is_open and is_narrowest and _is_for(answer, facts)
 
-    matches = bank.approved.matches(turns[-1].content, count + 1, fits)
+    matches = [
+        match._replace(answer=match.answer._replace(text=bank.rules.applied_to(match.answer.text)))
+        for match in bank.approved.matches(turns[-1].content, count + 1, fits)
+    ]
     if asked := [match for match in matches if match.is_asked_for]:
         return asked[: max(1, count - 1)], []
     near = [match for match in matches if match.similarity >= match.threshold - _NEARLY]

@@ -28,10 +28,13 @@ class ReplyAssistant(FeedbackMixin):
     Example:
         >>> assistant = ReplyAssistant.from_pretrained("my-model")
         >>> chat = [{"role": "user", "content": "Do you repair antique gramophones?"}]
-        >>> feedback = assistant.record_feedback(chat, "Yes, our workshop does.")
+        >>> sent = [
+        ...     assistant.record_feedback(chat, "Yes, our workshop does.", customer=customer)
+        ...     for customer in ("4711", "4712")
+        ... ]
         >>> assistant.suggest(chat).suggestions[0].reply
         'Yes, our workshop does.'
-        >>> assistant.take_back(feedback.id)
+        >>> assistant.take_back(sent[1].id)
         >>> "workshop" in assistant.suggest(chat).suggestions[0].reply
         False
     """

@@ -38,14 +38,15 @@ class Candidate:
     draft: Reply | None = None  # if the model wrote it
     fluency: float = 1.0  # its likelihood for each word, against the likeliest reply's
     case: Example | None = None  # if a person did
+    part: str = ""  # of that case's reply, which may be offered
     # What goes in a past reply's blanks: a record's field, or a detail of the conversation.
     fillings: Mapping[int, Field | Filling] = field(default_factory=dict)
 
     @classmethod
-    def of_case(cls, case: Example, fillings: Mapping[int, Field | Filling]) -> Self:
-        text = case.reply.content
+    def of_case(cls, case: Example, part: str, fillings: Mapping[int, Field | Filling]) -> Self:
         spans = [Span(n, n + 1, f" {fillings[n].value}") for n in sorted(fillings)]
-        return cls(Text.of(text).blanked(spans) if spans else text, case=case, fillings=fillings)
+        text = Text.of(part).blanked(spans) if spans else part
+        return cls(text, case=case, part=part, fillings=fillings)
 
     @property
     def kind(self) -> Kind:
@@ -104,16 +105,15 @@ def gather(
     typed, facts, act = sampler.prompt.prompt.begun, sampler.prompt.facts, sampler.prompt.act
     begun = facts.template_of(typed)
     cases, weights = distinct_cases(neighbours, None, begun=begun) if neighbours else ([], [])
-    sources = [*typical_cases(neighbours), *cases] if neighbours and cases else []
-    latest = (
-        None
-        if not neighbours or neighbours.latest is None
-        else neighbours.bank.cases[neighbours.latest]
-    )
-    sources += [latest] if latest else []
-    by_reply = {case.reply.content: _with_facts(case, facts) for case in sources}
-    replies = [by_reply[case.reply.content].text for case in cases]
-    past = [c for c in by_reply.values() if _is_whole(c.text) and c.text.startswith(typed)]
+    sources = [*cases, *typical_cases(neighbours)] if neighbours and cases else []
+    latest = None
+    if neighbours and neighbours.latest is not None:
+        sources.insert(0, latest := neighbours.bank.edited_case(neighbours.latest))
+    # A reply that may not be offered still tells what is likely to be said here.
+    replies = [_with_facts(case, case.reply.content, facts).text for case in cases]
+    by_part = {bank.shared.sendable(case.reply.content): case for case in sources[::-1]}
+    past = [_with_facts(case, part, facts) for part, case in reversed(by_part.items())]
+    past = [c for c in past if _is_whole(c.text) and c.text.startswith(typed)]
     has_default = not (past and sampler.is_plain)
     if has_default:
         drafts, samples = _drafts_alone(sampler, count)
@@ -142,10 +142,9 @@ def gather(
     return _credited(_filled(pool, filler))
 
 
-def _with_facts(case: Example, facts: Facts) -> Candidate:
-    text = case.reply.content
+def _with_facts(case: Example, text: str, facts: Facts) -> Candidate:
     may_fill = facts and ("[" in text or "{{" in text)
-    return Candidate.of_case(case, facts.fillings(Text.of(text).words) if may_fill else {})
+    return Candidate.of_case(case, text, facts.fillings(Text.of(text).words) if may_fill else {})
 
 
 def _drafts_alone(sampler: Sampler, count: int) -> tuple[list[Sample], list[Sample]]:
@@ -210,9 +209,9 @@ def with_fillings(
     cases = {
         n: case for n in places if (case := filled[n].case) and filler.may_fill(filled[n].text)
     }
-    found = filler.fillings([Text.of(case.reply.content) for case in cases.values()])
+    found = filler.fillings([Text.of(filled[n].part) for n in cases])
     for (n, case), fillings in zip(cases.items(), found, strict=True):
-        candidate = Candidate.of_case(case, {**fillings, **filled[n].fillings})
+        candidate = Candidate.of_case(case, filled[n].part, {**fillings, **filled[n].fillings})
         filled[n] = replace(candidate, draft=filled[n].draft)
     return filled
 

@@ -1,7 +1,8 @@
 """Offers the next words of a reply while the agent types it."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -20,6 +21,8 @@ _LEAST_WITHIN_WORD = 0.55  # higher, since a wrong offer may be shown again at e
 _USUAL_LONGEST = 60  # characters. The search stops once even that many could not win
 # A wrong offer loses its right first words too, which a shorter one would have saved.
 _CAUTION = 6
+_LEAST_CAPITALS = 4
+_is_a_code = re.compile(r"[\d/@_]|\w\.\w").search  # or a link, whose case may matter
 
 
 @dataclass
@@ -36,7 +39,9 @@ def worth_of(text: str, chance: float) -> float:
 @torch.inference_mode()
 def new_completer(model: DialogGenerationMixin, turns: list[Turn], act: str | None) -> Completer:
     with generation_precision(model.device):
-        return Completer(model, model.encode_prompts([Prompt(turns)], dialog_act=act)[0])
+        return Completer(
+            model, model.encode_prompts([Prompt(turns)], dialog_act=act, is_for_completions=True)[0]
+        )
 
 
 @torch.inference_mode()
@@ -48,7 +53,18 @@ def completion_of(completer: Completer, typed: str, least_worth: float | None = 
     offers = [offer for offer in _offers(completer, typed, least_worth) if offer.text.strip()]
     offers.sort(key=lambda offer: -(offer.confidence**_CAUTION) * (len(offer.text) - 0.5))
     safe = (offer for offer in offers if completer.is_safe(typed, offer.text))
-    return next(safe, Completion("", 0.0))
+    best = next(safe, Completion("", 0.0))
+    return replace(best, text=_in_capitals(best.text)) if _is_in_capitals(typed) else best
+
+
+def _is_in_capitals(typed: str) -> bool:
+    """Whether its last line is, and has more than an "OK" or an order number."""
+    words = [word for word in typed.rpartition("\n")[2].split() if not _is_a_code(word)]
+    return " ".join(words).isupper() and sum(map(str.isalpha, "".join(words))) >= _LEAST_CAPITALS
+
+
+def _in_capitals(text: str) -> str:
+    return " ".join(word if _is_a_code(word) else word.upper() for word in text.split(" "))
 
 
 def _offers(completer: Completer, typed: str, least_worth: float) -> Iterator[Completion]:
@@ -70,11 +86,7 @@ def _offers(completer: Completer, typed: str, least_worth: float) -> Iterator[Co
         if worth_of(text, exact) >= least_worth:
             best = max(best, exact**_CAUTION * len(text))
             yield Completion(text, round(min(1.0, exact), 3))
-        word, is_within_word = int(probs.argmax()), False
+        (word, its_chance), is_within_word = completer.likeliest_after(ids, not text), False
         if not (shown := completer.offer(ids, word)):
             return
-        ids, text, chance = (
-            (*ids, word),
-            text + shown,
-            chance * float(probs[word]),
-        )
+        ids, text, chance = (*ids, word), text + shown, chance * its_chance

@@ -99,7 +99,7 @@ class Drafting:
         return sum(word < len(self.model.vocabulary) for word in words) / max(1, len(words))
 
     def suggestions(self, pool: Pool, count: int) -> Suggestions:
-        config, origins = self.model.config, Origins(self.chat, self.sampler, self.bank.policy)
+        config, origins = self.model.config, Origins(self.chat, self.sampler)
         asked, near = answers_for(self.bank, self.turns, self.typed, count)
         agreements = self.choice.agreements(pool)
         chosen = self.choice.choose(pool, max(1, count - len(asked) - len(near)))

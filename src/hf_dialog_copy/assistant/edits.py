@@ -2,29 +2,34 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from ..dataset_scripts import ReadOptions, Source, read_answers, read_corpus
 from ..dialogue import Answer, Dialogue, examples_of
+from ..retrieval.phrase_rules import PhraseRules
 from ..store import Entry, ModelInfo, Transaction
 from ..store.answers import approve, stored_answers, withdraw
 from ..store.conversations import ALREADY_THERE, admit, earlier_copies, note_copies, with_id
 from ..store.erasing import allow, erase, erase_customer, erasures_of
 from ..store.ingest import Ingested, in_model_roles, ingest
 from ..store.marks import Batch
+from ..store.phrases import phrase_rules
 from ..store.policy import put_policy, read_policy
 from ..store.rules import Erasures
 from ..utils.errors import InputError, NotFound
 from ..utils.memory import gc_disabled
 from ..utils.progress import logger, summary
-from .base import AssistantBase, refuse_if_retrained
+from .base import refuse_if_retrained
+from .phrases import PhrasesMixin
 
-_CONVERSATIONS_CONSULTED = 1000  # the latest, on whether a phrase's time or quantity varies
 _SHARE_AN_ID = "share their id with another dialogue, and removing that id takes out both"
+_ONLY_SHARED = (
+    "\nOnly wording that several customers were sent is offered. Add a one-off answer with "
+    "--approved."
+)
 
 
-class EditsMixin(AssistantBase):
+class EditsMixin(PhrasesMixin):
     """Each edit returns a summary for the user, and is in force once it has returned."""
 
     @gc_disabled()
@@ -57,6 +62,7 @@ class EditsMixin(AssistantBase):
             outdated = {entry.key for entries in copies.values() for entry in entries}
             namesakes = sum(any(e.key not in outdated for e in _with_text(db, d.id)) for d in new)
         ingested, now = self._blanked(new, model), time.time()
+        advice = _ONLY_SHARED * (self.model.config.shares_only and bool(new))
 
         def edit(db: Transaction) -> str:
             refuse_if_retrained(db, model)
@@ -70,22 +76,14 @@ class EditsMixin(AssistantBase):
                 _SHARE_AN_ID: namesakes,
             }
             headline = f"Added {count:,} dialogues. The bank has {db.cases:,} cases."
-            return summary(headline, {**notes, **admitted, **more})
+            return summary(headline, {**notes, **admitted, **more}) + advice
 
         return self._commit(edit)
 
     def _blanked(self, dialogues: Sequence[Dialogue], model: ModelInfo) -> Ingested:
-        store, role = self.store, model.roles[0]
-        with store.reading() as db:
+        with self.store.reading() as db:
             policy = read_policy(db)
-
-        @cache
-        def replies() -> list[str]:
-            with store.reading() as db:
-                entries = db.some_entries(_CONVERSATIONS_CONSULTED, latest=True)
-            return [case.reply.content for e in entries for case in examples_of(e.dialogue, role)]
-
-        return ingest(dialogues, role, model.config, policy=policy, joining=replies)
+        return ingest(dialogues, model.roles[0], model.config, policy=policy, is_addition=True)
 
     def answers(self) -> list[Answer]:
         """The approved answers."""
@@ -105,6 +103,7 @@ class EditsMixin(AssistantBase):
         *,
         scope: Mapping[str, str] | str | None = None,
         replace: bool = False,
+        by: str = "",
     ) -> str:
         """Approve answers, which are stored and offered just as they are written.
 
@@ -115,12 +114,17 @@ class EditsMixin(AssistantBase):
             data: A file, folder or list of records: questions with answers, or macros.
             scope: The facts that a conversation needs for them, such as `{"brand": "Lumo"}`.
             replace: Let the new answers win any such conflict.
+            by: The name to log. By default it is the login.
         """
         new = read_answers(data, options, scope)
 
         def edit(db: Transaction) -> str:
+            rules = PhraseRules(phrase_rules(db))
             notes = {
-                "earlier ones were replaced": approve(db, new, replace),
+                "earlier ones were replaced": approve(db, new, replace, by),
+                "hold a retired or replaced phrase, and are offered with that change": sum(
+                    rules.applied_to(a.text) != a.text for a in new
+                ),
                 "have no question, and are found by their own words": sum(
                     not a.questions for a in new
                 ),
@@ -130,14 +134,14 @@ class EditsMixin(AssistantBase):
 
         return self._commit(edit)
 
-    def remove_answer(self, answer_id: str, version: int = 0) -> None:
+    def remove_answer(self, answer_id: str, version: int = 0, *, by: str = "") -> None:
         """With a `version`, `Conflict` is raised if the answer has been changed since."""
 
         def edit(db: Transaction) -> None:
             found = [answer for answer in stored_answers(db) if answer.id == answer_id]
             if not found:
                 raise InputError("The bank has no such approved answer.")
-            withdraw(db, found[0], version)
+            withdraw(db, found[0], version, by)
 
         self._commit(edit)
 

@@ -12,10 +12,12 @@ from ..dialogue import ASSISTANT, UNNAMED, Answer, Dialogue, Person, Turn
 from ..dialogue.roles import usual_role
 from ..inputs import Chat, read_chat, with_facts
 from ..inputs.facts import Facts
+from ..retrieval.phrase_rules import PhraseRules
 from ..store import Transaction
 from ..store.conversations import OMITTED
 from ..store.customers import customer_keys
 from ..store.entries import short_digest
+from ..store.log import feedback_events
 from ..store.policy import put_policy
 from ..store.schema import EVENTS
 from ..store.sent import Sent, add_reply, remove_reply
@@ -27,6 +29,7 @@ from .base import refuse_if_retrained
 from .edits import EditsMixin
 from .outcomes import outcome_of
 from .stats import Stats, stats_of
+from .unanswered import grouped, unanswered_in
 
 _CONTEXT_TURNS = 12  # the most that are stored with one reply
 
@@ -65,7 +68,9 @@ class FeedbackMixin(EditsMixin):
         completed: int = 0,
         id: str = "",
     ) -> Feedback:
-        """Blank a reply that was sent, and offer it from now on. It is on disk when this returns.
+        """Blank a reply that was sent, and learn from it. It is on disk when this returns.
+
+        Its wording is offered once enough customers have been sent it.
 
         Args:
             messages: Those before the reply.
@@ -87,6 +92,9 @@ class FeedbackMixin(EditsMixin):
         whole = Dialogue(conversation or f"{UNNAMED}{key}", turns, people, addresses)
 
         answers, known = self.answers(), Facts(turns, {})
+        rules = PhraseRules(self.phrase_rules())
+        edited = [answer._replace(text=rules.applied_to(answer.text)) for answer in answers]
+        answers = [*answers, *(a for a, old in zip(edited, answers, strict=True) if a != old)]
         offers = [offer for offer in offered if not isinstance(offer, str)]
         # The answer may have been edited since it was offered.
         answers += (Answer(o.case, o.reply) for o in offers if o.kind == "approved" and o.case)
@@ -154,7 +162,10 @@ class FeedbackMixin(EditsMixin):
     def stats(self) -> Stats:
         """What became of the suggestions, and which questions had none."""
         with self.store.reading() as db:
-            return stats_of(db)
+            events = [row for row in feedback_events(db) if not row.data.get("is_taken_back")]
+            questions = unanswered_in(db, events)
+        encoder = self.model.current_bank().encoder if len(questions) > 1 else None
+        return stats_of([row.data for row in events], grouped(questions, encoder))
 
 
 def _event_key(feedback_id: str) -> str:

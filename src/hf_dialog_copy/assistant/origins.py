@@ -8,15 +8,15 @@ import torch
 from torch.nn.functional import pad
 
 from ..dialogue import ASSISTANT, USER, Answer, Example
+from ..generation.cases import distinct_cases
 from ..inputs import Chat, Reply
 from ..inputs.facts import as_shown
-from ..privacy import Policy, check_draft
 from ..text import Text, is_blank
 from ..text.records import Field
 from .candidates import Candidate
 from .filling import Filling
 from .sampling import Sampler
-from .sources import Case, Place, case_shown, places_in_case, places_in_chat
+from .sources import Case, Place, case_shown, part_to_whole, places_in_case, places_in_chat
 
 SOURCES = ("generated", "conversation", "case")
 RECORD = "record"  # the source of a field's value. It has a share only in such a word
@@ -37,17 +37,18 @@ class Word:
 class Origins:
     """Explains the suggestions for one chat, and gathers the `cases` that they point at."""
 
-    def __init__(self, chat: Chat, sampler: Sampler, policy: Policy | None) -> None:
-        self.chat, self.sampler, self.policy = chat, sampler, policy
+    def __init__(self, chat: Chat, sampler: Sampler) -> None:
+        self.chat, self.sampler = chat, sampler
         self.prompt, self.config = sampler.prompt, sampler.model.config
         self.cases: list[Case] = []
         shown = _NEAREST_SHOWN if self.config.aligned_copy else None
-        for case in self.prompt.retrieved[:shown]:
+        near = self.prompt.neighbours  # some have nothing to offer, but an agent may read them
+        for case in distinct_cases(near, shown)[0] if near else self.prompt.retrieved[:shown]:
             self._number(case_shown(case, self.config))
 
     def of_candidate(self, candidate: Candidate) -> list[Word]:
         if candidate.case:
-            return self._of_past(candidate.case, candidate.fillings)
+            return self._of_past(candidate.case, candidate.part, candidate.fillings)
         assert candidate.draft
         begun, ending = self.prompt.prompt.begun, self.prompt.prompt.ending
         start = [_wholly(begun, TYPED), _wholly(ending, "generated")]
@@ -57,20 +58,21 @@ class Origins:
         questions = [{"role": USER, "content": question} for question in answer.questions[:1]]
         case = Case(answer.id, [*questions, {"role": ASSISTANT, "content": answer.text}])
         text = Text.of(answer.text)
-        words = self._quoted(case, text)
+        words = self._quoted(case, text, answer.text)
         for place, field in self.prompt.facts.fillings(text.words).items():
             words[place] = _from_record(_spaced(field.value, words[place]), field)
         return [word for word in words if word.text]
 
-    def _of_past(self, case: Example, fillings: Mapping[int, Field | Filling]) -> list[Word]:
-        text = Text.of(case.reply.content)
-        quoted = self._quoted(case_shown(case, self.config), text)
+    def _of_past(
+        self, case: Example, part: str, fillings: Mapping[int, Field | Filling]
+    ) -> list[Word]:
+        text = Text.of(part)
+        quoted = self._quoted(case_shown(case, self.config), text, part)
         words = [replace(word, text=as_shown(word.text)) for word in quoted]
-        if self.policy:  # a bank from an earlier release may hold what today's rules would blank
-            said = self.prompt.facts.texts()
-            for place, word in enumerate(check_draft(text.words, said, self.policy)):
-                if word != text.words[place]:
-                    words[place] = _wholly(_spaced(word, words[place]) if word else "", "generated")
+        assert self.prompt.guard
+        for place, word in enumerate(self.prompt.guard.checked(text.words)):
+            if word != text.words[place]:
+                words[place] = _wholly(_spaced(word, words[place]) if word else "", "generated")
         context = [word for turn in self.prompt.context for word in turn.ids]
         for place, filling in fillings.items():
             if isinstance(filling, Field):
@@ -83,12 +85,13 @@ class Origins:
             words[place] = _wholly(_spaced(detail, words[place]), "conversation", whole)
         return [word for word in words if word.text]
 
-    def _quoted(self, case: Case, text: Text) -> list[Word]:
-        """The words of the case's reply, just as they stand."""
+    def _quoted(self, case: Case, text: Text, part: str) -> list[Word]:
+        """The words of a `part` of the case's reply, just as they stand."""
         number, turn, end, words = self._number(case), len(case.messages) - 1, 0, []
+        in_whole = part_to_whole(part, case.messages[-1]["content"])
         for piece in text.shown():
             start, end = end + piece.startswith(" "), end + len(piece)
-            words.append(_wholly(piece, "case", Place(number, turn, start, end)))
+            words.append(_wholly(piece, "case", in_whole(Place(number, turn, start, end))))
         return words
 
     def _of_draft(self, reply: Reply) -> list[Word]:
@@ -118,10 +121,12 @@ class Origins:
 
     def _in_cases(self, position: int) -> Place | None:
         """The place of a word that is counted through all the cases that the model read."""
-        for example, passage in zip(self.prompt.retrieved, self.prompt.cases, strict=True):
+        read = zip(self.prompt.retrieved, self.prompt.cases, self.prompt.case_turns, strict=True)
+        for example, passage, turns in read:
             if position < (length := sum(len(turn.ids) for turn in passage)):
                 case = case_shown(example, self.config)
-                return places_in_case(case, self._number(case), len(passage), self.config)[position]
+                number, part = self._number(case), turns[-1].content
+                return places_in_case(case, number, len(passage), part, self.config)[position]
             position -= length
         return None
 

@@ -84,7 +84,9 @@ class Sampler:
             log_probs[rows, step - 1] = logits[:, 0].gather(1, ids)[:, 0]
             return ids
 
-        sequences = decode(self.model, first_ids, state, limit, choose)[:, 1:].tolist()
+        sequences = decode(self.model, [self.prompt], first_ids, state, limit, choose)[
+            :, 1:
+        ].tolist()
         return list(map(self._sample, sequences, log_probs.cpu()))
 
     def _sample(self, ids: list[int], log_probs: Tensor) -> Sample:

@@ -1,7 +1,8 @@
 """The conversation and its cases as a person is shown them, and where each word stands in them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from ..configuration import DialogConfig
 from ..configuration.base import MAX_CASE_WORDS
@@ -10,6 +11,7 @@ from ..dialogue.turns import runs_of
 from ..inputs import Chat, EncodedPrompt, as_chat, spoken_in
 from ..inputs.truncation import spans_read
 from ..text.cleaning import content_text, typed_offsets
+from ..text.sentences import split_sentences
 
 _TURNS_SHOWN = 2  # of a case, before its reply
 
@@ -41,17 +43,36 @@ def turns_shown(its_id: str, turns: Sequence[Turn], config: DialogConfig) -> Cas
     return Case(its_id, as_chat([turn._replace(records=()) for turn in turns], config))
 
 
-def places_in_case(case: Case, number: int, turns: int, config: DialogConfig) -> list[Place | None]:
-    """Where each word of its last `turns` stands. A turn's end is a word too, with no place."""
+def part_to_whole(part: str, whole: str) -> Callable[[Place], Place]:
+    """Moves a place from some of a reply's sentences to the whole reply."""
+    starts, shifts, start, found = [], [], 0, 0
+    for sentence in split_sentences(part) if part != whole else [part]:
+        found = whole.find(sentence.rstrip(), found)
+        starts.append(start)
+        shifts.append(found - start)
+        start, found = start + len(sentence), found + len(sentence.rstrip())
+
+    def moved(place: Place) -> Place:
+        shift = shifts[bisect_right(starts, place.start) - 1]
+        return replace(place, start=place.start + shift, end=place.end + shift)
+
+    return moved
+
+
+def places_in_case(
+    case: Case, number: int, turns: int, part: str, config: DialogConfig
+) -> list[Place | None]:
+    """Where each word of its last `turns` stands, if that `part` of its reply was read.
+
+    A turn's end is a word too, with no place.
+    """
     limit = MAX_CASE_WORDS if config.aligned_copy else config.max_turn_words
-    return [
-        place
-        for index, message in list(enumerate(case.messages))[-turns:]
-        for place in (
-            *(Place(number, index, *s) for s in spans_read(message["content"], limit)),
-            None,
-        )
-    ]
+    places, last = list[Place | None](), len(case.messages) - 1
+    for index, message in list(enumerate(case.messages))[-turns:]:
+        read = part if index == last else message["content"]
+        in_whole = part_to_whole(read, message["content"])
+        places += *(in_whole(Place(number, index, *s)) for s in spans_read(read, limit)), None
+    return places
 
 
 def places_in_chat(chat: Chat, prompt: EncodedPrompt, config: DialogConfig) -> list[Place | None]:

@@ -14,7 +14,19 @@ from typing import Any
 from .. import __version__
 from ..utils.errors import InputError
 from ..utils.progress import logger
-from . import cases, compare, convert, evaluate, ratings, reply, sample, serve, stats, train
+from . import (
+    cases,
+    compare,
+    convert,
+    evaluate,
+    phrases,
+    ratings,
+    reply,
+    sample,
+    serve,
+    stats,
+    train,
+)
 
 _COMMANDS = {
     "train": train,
@@ -22,6 +34,7 @@ _COMMANDS = {
     "evaluate": evaluate,
     "convert": convert,
     "cases": cases,
+    "phrases": phrases,
     "serve": serve,
     "web": serve,
     "stats": stats,

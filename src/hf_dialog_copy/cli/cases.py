@@ -2,13 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..dataset_scripts import ReadOptions
 from ..utils.errors import Conflict, InputError
 from ..utils.progress import logger
+from .actions import action_adder, editor, reader
 from .flags import (
     RETRIEVERS,
     add_data_arguments,
@@ -19,20 +19,9 @@ from .flags import (
     text_in,
 )
 
-if TYPE_CHECKING:
-    from ..assistant import ReplyAssistant
-
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True)
-
-    def action(run: Callable[[Namespace], None]) -> ArgumentParser:
-        name = run.__name__.removeprefix("_")
-        its_parser = actions.add_parser(name, help=run.__doc__, description=run.__doc__)
-        its_parser.add_argument("folder", metavar="DIR", help="a model folder")
-        its_parser.set_defaults(action=run)
-        return its_parser
-
+    action = action_adder(parser)
     add = action(_add)
     add_data_arguments(add)
     add.add_argument(
@@ -87,7 +76,7 @@ def _add(args: Namespace) -> None:
     """Add conversations as cases, or approved answers."""
     if (args.scope or args.replace) and not args.approved:
         raise InputError("--scope and --replace are for approved answers: pass --approved too.")
-    assistant, options = _editor(args), from_flags(ReadOptions, args)
+    assistant, options = editor(args), from_flags(ReadOptions, args)
     if not args.approved:
         return logger.info(assistant.add_cases(args.data, options))
     try:
@@ -99,18 +88,9 @@ def _add(args: Namespace) -> None:
         ) from None
 
 
-def _editor(args: Namespace) -> "ReplyAssistant":
-    from ..assistant import ReplyAssistant
-    from ..cases import local_folder
-
-    return ReplyAssistant.from_pretrained(local_folder(args.folder), lazy=True)
-
-
 def _list(args: Namespace) -> None:
     """Show the approved answers."""
-    from ..assistant import ReplyAssistant
-
-    answers = ReplyAssistant.from_pretrained(args.folder, lazy=True).answers_with_uses()
+    answers = reader(args).answers_with_uses()
     if args.json:
         print(json.dumps(answers, ensure_ascii=False))
         return
@@ -128,7 +108,7 @@ def _list(args: Namespace) -> None:
 def _remove(args: Namespace) -> None:
     """Erase conversations for good, or delete approved answers."""
     _check_named(args)
-    assistant = _editor(args)
+    assistant = editor(args)
     logger.info(
         assistant.remove_cases(args.ids) if args.ids else assistant.remove_customer(args.customer)
     )
@@ -137,7 +117,7 @@ def _remove(args: Namespace) -> None:
 def _allow(args: Namespace) -> None:
     """Let later data bring back what was erased."""
     _check_named(args)
-    logger.info(_editor(args).allow(args.ids, args.customer or ""))
+    logger.info(editor(args).allow(args.ids, args.customer or ""))
 
 
 def _check_named(args: Namespace) -> None:

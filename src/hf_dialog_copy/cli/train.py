@@ -55,6 +55,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_false",
         help="keep names, numbers and other details: replies can then leak them",
     )
+    add(
+        "--min-customers",
+        type=int,
+        metavar="N",
+        help="offer only wording that this many customers were sent (default: 2)",
+    )
     add_phrase_arguments(parser)
 
 

@@ -31,6 +31,9 @@ class DialogConfig(PreTrainedConfig):
         ranking, choice: The weights that were fitted on the validation data, for finding cases and
             for choosing among replies. Without them, defaults serve.
         privacy: Whether private details were kept out of the vocabulary, weights and case bank.
+        min_customers: The fewest customers who must have been sent some wording, for it to be
+            offered to others. With 1, or without `privacy`, any wording may be.
+        moderates: Whether swearing, and titles that may be wrong, are kept out of replies.
         may_hold_details: Whether its weights and vocabulary are from before today's privacy rules.
         training_steps: Steps that its latest training took.
         digest: Of the weights and vocabulary that this config was saved with.
@@ -59,6 +62,8 @@ class DialogConfig(PreTrainedConfig):
     ranking: dict[str, float] | None = None
     choice: dict[str, float] | None = None
     privacy: bool = True
+    min_customers: int = 2
+    moderates: bool = True
     may_hold_details: bool = False
     training_steps: int = 0
     digest: str | None = None
@@ -87,6 +92,11 @@ class DialogConfig(PreTrainedConfig):
     def max_new_words(self) -> int:
         """Aligned copy can follow a case for longer than any reply that was learnt."""
         return max(self.max_reply_words, MAX_CASE_WORDS * self.aligned_copy)
+
+    @property
+    def shares_only(self) -> bool:
+        """Whether it offers only wording that several customers were sent."""
+        return self.privacy and self.min_customers > 1
 
     @property
     def reply_role(self) -> str:

@@ -11,7 +11,7 @@ from .turns import Dialogue
 
 # An export may repeat a conversation a few times. More identical copies than this mean that
 # different customers had the same standard exchange.
-_COPIES_OF_ONE_CONVERSATION = 5
+COPIES_OF_ONE_CONVERSATION = 5
 
 
 def _texts(dialogue: Dialogue) -> tuple[str, ...]:
@@ -33,4 +33,4 @@ def conversations(dialogues: Sequence[Dialogue]) -> list[list[Dialogue]]:
 
 def customers_in(group: Sequence[Dialogue]) -> int:
     """How many separate conversations a group counts as."""
-    return ceil(max(Counter(map(_texts, group)).values()) / _COPIES_OF_ONE_CONVERSATION)
+    return ceil(max(Counter(map(_texts, group)).values()) / COPIES_OF_ONE_CONVERSATION)

@@ -1,7 +1,7 @@
 """Finds the cases that a model reads for a conversation."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,27 +77,38 @@ def find_neighbours(
 
 
 def distinct_cases(
-    neighbours: Neighbours, count: int | None, whole: bool = False, begun: str = ""
+    neighbours: Neighbours,
+    count: int | None,
+    part_of: Callable[[str], str] = str,
+    begun: str = "",
 ) -> tuple[list[Example], list[float]]:
     """The best case of each different reply, with the weight of all that gave it.
 
     Args:
-        whole: Leave out replies with a word omitted. Copying across the gap makes broken text.
+        part_of: Gives the part of a reply that counts. A case's weight shrinks with it.
         begun: Leave out replies that do not begin so.
     """
     best: dict[str, Example] = {}
     weights: dict[str, float] = defaultdict(float)
     for case, weight in zip(neighbours.cases, neighbours.weights.tolist(), strict=True):
-        if case.reply.content.startswith(begun) and not (
-            whole and Blank.OMITTED.strip() in case.reply.content
-        ):
-            best.setdefault(case.reply.content, case)
-            weights[case.reply.content] += weight
+        if (reply := part_of(case.reply.content)) and reply.startswith(begun):
+            best.setdefault(reply, case)
+            weights[reply] += weight * len(reply) / len(case.reply.content)
     if begun and sum(weights.values()) < _LEAST_SHARE_BEGUN:
         return [], []  # a stray case or two would get all the weight, and look certain
     replies = sorted(weights, key=lambda reply: -weights[reply])[:count]
     total = sum(map(weights.__getitem__, replies))
     return [best[reply] for reply in replies], [weights[reply] / total for reply in replies]
+
+
+def unbroken(reply: str) -> str:
+    """Nothing if it has a word omitted, since copying across the gap makes broken text."""
+    return "" if Blank.OMITTED.strip() in reply else reply
+
+
+def turns_read(case: Example, config: DialogConfig, part_of: Callable[[str], str]) -> list[Turn]:
+    reply = case.reply._replace(content=part_of(case.reply.content))
+    return [*case.context(config.case_turns), reply]
 
 
 def read_cases(given: Any, count: int, config: DialogConfig) -> list[list[list[Turn]]]:

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from ..inputs import EncodedPrompt
+from ..inputs.guard import Cursor
 from ..inputs.typed import TypedWords, WordTable
-from ..privacy import check_draft
 from ..text import Blank, Text, is_blank, placeholder
 from ..utils.lru import LRUCache
 from .decoder import Decoder
@@ -29,7 +29,9 @@ Ids = tuple[int, ...]
 
 class _Step(NamedTuple):
     probs: np.ndarray  # [V] of the next word
+    is_allowed: np.ndarray  # [V] whether it may be offered there
     state: Any
+    cursor: Cursor
 
 
 class Continuation(NamedTuple):
@@ -44,19 +46,36 @@ class Completer:
     """For one conversation. Threads can share it, as nothing that it keeps is ever changed."""
 
     def __init__(self, model: Decoder, prompt: EncodedPrompt) -> None:
-        self.model, self.prompt = model, prompt
+        assert prompt.guard
+        self.model, self.prompt, self._guard = model, prompt, prompt.guard
         self.words = WordTable(model.word_index, prompt.vocabulary)
         self._steps: LRUCache[Ids, _Step] = LRUCache(_STEPS_KEPT)
         self._read: LRUCache[tuple[int, str], int] = LRUCache(_WORDS_KEPT)
         self._lookup = SuffixLookup(prompt.neighbours, self.words) if prompt.neighbours else None
         blanks = [*Blank.ALL, *map(placeholder, prompt.facts.fields)] if prompt.facts else []
         self._blanks = [word for word in blanks if prompt.vocabulary.get(word)]
+        self._is_said = self.words.having(self._guard.said_keys)
         first_ids, state = model.start([prompt])
-        self._first = self._advance(first_ids, state, ())
+        self._first = self._advance(first_ids, state, (), Cursor())
         self.prompt = prompt._replace(neighbours=None)  # or it would keep a whole old bank alive
 
     def probs_after(self, ids: Ids) -> np.ndarray:
-        return self._steps.get_all([ids], lambda _: [self._step(ids)])[0].probs
+        return self._after(ids).probs
+
+    def likeliest_after(
+        self, ids: Ids, is_first: bool, among: np.ndarray | None = None
+    ) -> tuple[int, float]:
+        """Of the words that may be offered there, with its chance.
+
+        The first word of an offer may be any of the conversation's, as it is copied from there.
+        """
+        step = self._after(ids)
+        probs = step.probs * (step.is_allowed | self._is_said if is_first else step.is_allowed)
+        best = int(probs.argmax() if among is None else among[probs[among].argmax()])
+        return best, float(probs[best])
+
+    def _after(self, ids: Ids) -> _Step:
+        return self._steps.get_all([ids], lambda _: [self._step(ids)])[0]
 
     def finish_word(self, typed: str) -> Continuation:
         """The likeliest word that the end of `typed` begins, unless it is likelier as it is."""
@@ -72,10 +91,11 @@ class Completer:
         options, chance, total = [], 1.0, 0.0
         for place in range(start, len(words)):
             probs, word = self.probs_after(ids), self.words.id_of(words.words[place])
-            if len(longer := endings.get(place, ())):
-                rest, best = words.rest(place), int(longer[probs[longer].argmax()])
-                text = self.text_of(best, words.words[:place])[len(rest) :]
-                options.append(Continuation((*ids, best), text, chance * float(probs[best])))
+            if (longer := endings.get(place)) is not None:
+                rest = words.rest(place)
+                best, its_chance = self.likeliest_after(ids, True, longer)
+                text = _ending(rest, self.text_of(best, words.words[:place]), typed)
+                options.append(Continuation((*ids, best), text, chance * its_chance))
                 unknown = _UNKNOWN * _LETTER ** len(rest.strip())
                 total += chance * (float(probs[longer].sum()) + unknown)
             ids, chance = (*ids, word), chance * (float(probs[word]) if word < len(probs) else 0.0)
@@ -91,8 +111,9 @@ class Completer:
     @torch.inference_mode()
     def ending_of(self, typed: str) -> str:
         """The rest of its last word, where a whole reply has to go on from it."""
-        ids, text, _ = self.finish_word(typed)
-        return text if text and self.offer(ids[:-1], ids[-1]) and self.is_safe(typed, text) else ""
+        ids, text, chance = self.finish_word(typed)
+        is_fit = text and chance and self.offer(ids[:-1], ids[-1]) and self.is_safe(typed, text)
+        return text if is_fit else ""
 
     def text_of(self, number: int, before: Sequence[str]) -> str:
         """A word's own text or, if it is a blank that a fact fills, that fact's value."""
@@ -110,13 +131,11 @@ class Completer:
 
     def is_safe(self, typed: str, text: str) -> bool:
         """Whether the last check would leave `text` as it is, after `typed`."""
-        if not (policy := self.prompt.policy):
-            return True
         near = typed[-_CHARACTERS_CHECKED:]
         before, words = Text.of(near).words, Text.of(near + text).words
         same = sum(takewhile(bool, map(str.__eq__, before, words)))
-        said = self.prompt.facts.texts()
-        return check_draft(words[same:], said, policy, words[:same]) == words[same:]
+        begun, new = words[:same], words[same:]
+        return not self._guard.refuses(begun, new) and self._guard.checked(new, begun) == new
 
     def _endings(self, words: TypedWords) -> dict[int, np.ndarray]:
         """For each of the last places, the longer words that begin with all that follows it."""
@@ -158,11 +177,16 @@ class Completer:
                 done, step = length, known
                 break
         for start in range(done, len(ids), _STEPS_AT_ONCE):
-            inputs = torch.tensor([ids[start : start + _STEPS_AT_ONCE]], device=self.model.device)
-            step = self._advance(inputs, step.state, ids[: start + _STEPS_AT_ONCE])
+            new = ids[start : start + _STEPS_AT_ONCE]
+            # A typed word that no source has is most often a name or a number.
+            cursor = self._guard.after(
+                step.cursor, (self.words.text_of(n) or Blank.NAME for n in new)
+            )
+            inputs = torch.tensor([new], device=self.model.device)
+            step = self._advance(inputs, step.state, ids[: start + len(new)], cursor)
         return step
 
-    def _advance(self, inputs: torch.Tensor, state: Any, written: Ids) -> _Step:
+    def _advance(self, inputs: torch.Tensor, state: Any, written: Ids, cursor: Cursor) -> _Step:
         log_probs, state = self.model.step(inputs, state)
         last = log_probs[:, -1:].exp().float()
         if self._lookup and len((found := self._lookup(written))[0]):
@@ -171,4 +195,18 @@ class Completer:
             )
         probs = np.zeros(len(self.words), np.float32)  # a model that never copies scores fewer
         probs[: log_probs.shape[2]] = last[0, 0].cpu().numpy()
-        return _Step(probs, state)
+        guard, is_allowed = self._guard, np.ones(len(probs), bool)
+        # The network still expects a phrase that the lead has changed, but no agent should mean it.
+        if outdated := guard.outdated_keys(cursor):
+            probs *= ~self.words.having(outdated)
+            probs /= max(probs.sum(), _UNKNOWN)
+        if guard.limits.runs:
+            is_allowed = self.words.having(guard.next_keys(cursor))
+        return _Step(probs, is_allowed, state, cursor)
+
+
+def _ending(begun: str, word: str, typed: str) -> str:
+    """The rest of the `word`, in capitals for an agent who is typing in them."""
+    letters = "".join(filter(str.isalpha, typed[-_CHARACTERS_CHECKED:]))[-2:]
+    is_in_capitals = len(letters) == 2 and letters.isupper() and not word.startswith(begun)
+    return word[len(begun) :].upper() if is_in_capitals else word[len(begun) :]

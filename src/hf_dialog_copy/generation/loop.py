@@ -1,12 +1,15 @@
 """The fast decoding loop. The stock one costs more for each call, step and finished reply."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..configuration import DialogConfig
+from ..inputs import EncodedPrompt
+from .constraints import WordingConstraint
 from .decoder import Decoder
 from .state import DecoderState
 
@@ -20,7 +23,7 @@ _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
 _LOOP_INTERVAL, _LOOP_WORDS = 32, 20
 
 # From the logits [R, 1, V] of the `rows` [R] that go on, and the step, to their words [R, 1].
-Choose = Callable[[Tensor, Tensor, int], Tensor]
+Choose = Callable[..., Tensor]
 
 
 def is_plain_greedy(options: Mapping[str, Any], config: DialogConfig) -> bool:
@@ -37,6 +40,10 @@ def _check_interval(ids: Tensor) -> int:
     return 1 if ids.is_cpu else 8
 
 
+def _likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
+    return logits.max(-1).indices
+
+
 def _is_stuck(ids: Tensor) -> Tensor:
     """[B] whether the last words of a row have come twice before, so that going on is a waste."""
     runs = ids.unfold(1, _LOOP_WORDS, 1)
@@ -45,7 +52,12 @@ def _is_stuck(ids: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def decode(
-    model: Decoder, ids: Tensor, state: DecoderState, limit: int, choose: Choose | None = None
+    model: Decoder,
+    prompts: Sequence[EncodedPrompt],
+    ids: Tensor,
+    state: DecoderState,
+    limit: int,
+    choose: Choose | None = None,
 ) -> Tensor:
     """`ids` [B, 1] and up to `limit` words after them: the likeliest, or those of `choose`.
 
@@ -56,12 +68,18 @@ def decode(
     rows = torch.arange(len(ids), device=ids.device)
     ended = torch.zeros_like(ids, dtype=torch.bool)
     interval, end = _check_interval(ids), model.config.eos_token_id
+    constraint = WordingConstraint.of(model, prompts)
     for step in range(1, 1 + limit):
-        if choose is None:
-            ids, state = model.greedy_step(ids, state)
-        else:
+        if constraint:
             log_probs, state = model.step(ids, state)
-            ids = choose(log_probs, rows, step)
+            ids = constraint.choose(
+                log_probs, rows, partial(choose or _likeliest, rows=rows, step=step)
+            )
+        elif choose:
+            log_probs, state = model.step(ids, state)
+            ids = choose(log_probs, rows=rows, step=step)
+        else:
+            ids, state = model.greedy_step(ids, state)
         sequences[rows, step] = ids.squeeze(1)
         ended |= ids == end
         if step % _LOOP_INTERVAL == 0:

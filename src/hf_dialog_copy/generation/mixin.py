@@ -1,6 +1,6 @@
 """The one `GenerationMixin` subclass: prompt in, prompt and reply out, as a causal LM would."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from math import inf
@@ -8,11 +8,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig, GenerationMixin, StoppingCriteriaList, TokenizersBackend
+from transformers import (
+    GenerationConfig,
+    GenerationMixin,
+    LogitsProcessorList,
+    StoppingCriteriaList,
+    TokenizersBackend,
+)
 
 from ..dialogue.acts import Acts, act_numbers
 from ..inputs import Chat, EncodedPrompt, Prompt, Reply, encode_prompt, read_chat, with_facts
 from ..inputs.chats import GivenFacts, facts_for_each, split_begun
+from ..inputs.facts import Facts
+from ..inputs.guard import Guard
 from ..inputs.replies import word_sequences
 from ..inputs.template import read_prompt
 from ..retrieval import CaseBank
@@ -20,8 +28,9 @@ from ..retrieval.retriever import Excluded
 from ..text import Text
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
-from .cases import distinct_cases, find_neighbours, read_cases
+from .cases import distinct_cases, find_neighbours, read_cases, turns_read, unbroken
 from .completion import Completer
+from .constraints import WordingConstraint
 from .decoder import Decoder
 from .loop import decode, is_plain_greedy
 from .outputs import spelled_output, stream
@@ -59,30 +68,37 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         reserved: Sequence[str] = (),
         excluded: Sequence[Excluded] | None = None,
         rerank: bool = True,
+        is_for_completions: bool = False,
     ) -> list[EncodedPrompt]:
         """The model's input for each prompt, with cases from the bank unless they are given.
 
         Args:
             excluded: For each prompt, the cases that it must not be shown.
+            is_for_completions: Read each case's whole reply, since any of its sentences may have
+                a shared run of words. A whole draft reads only the shared sentences, or it would
+                begin others that it cannot finish.
         """
         config, bank, contexts = self.config, self.current_bank(), [p.turns for p in prompts]
         acts = act_numbers(dialog_act, config.acts, len(prompts))
         found: list[dict[str, Any]]
-        if cases is not None:
+        if are_given := cases is not None:
             found, cases = [{}] * len(prompts), read_cases(cases, len(prompts), config)
         else:
+            part_of: Callable[[str], str] = str
             if config.aligns_cases:
-                found = []
+                part_of, found = unbroken if is_for_completions else bank.shared.sendable, []
                 for near in find_neighbours(self, bank, contexts, excluded, rerank, acts):
-                    best, weights = distinct_cases(near, config.num_cases, whole=True)
+                    best, weights = distinct_cases(near, config.num_cases, part_of)
                     found.append({"retrieved": best, "case_weights": weights, "neighbours": near})
             else:
                 rows = bank.search(contexts, config.num_cases, excluded, rerank)
-                found = [{"retrieved": row} for row in rows]
-            cases = [[case.turns(config.case_turns) for case in f["retrieved"]] for f in found]
+                found = [{"retrieved": list(map(bank.shared.edited_case, row))} for row in rows]
+            cases = [[turns_read(case, config, part_of) for case in f["retrieved"]] for f in found]
         encoded = []
         for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
-            fields = fields | {"policy": bank.policy}
+            given = [case[-1].content for case in its] if are_given else []
+            facts = Facts(prompt.turns, self.vocabulary)
+            fields = fields | {"guard": Guard(bank.shared.limits, facts, config.reply_role, given)}
             encode = partial(
                 encode_prompt,
                 cases=its,
@@ -107,7 +123,7 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         """
         is_short = options.get("max_new_tokens", inf) < min(_SHORT, self.config.max_reply_words)
         is_exact = is_short or any(options.get(name) for name in _EXACT)
-        return Reply.of(prompt, ids, self.tokenizer, prompt.policy, tidy=not is_exact)
+        return Reply.of(prompt, ids, self.tokenizer, tidy=not is_exact)
 
     def decode_chats(self, chats: Sequence[Chat], **options: Any) -> list[str]:
         """One decoding for each chat, as the pipeline does, with any options of `generate`."""
@@ -204,7 +220,7 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         """Decode on from `start`: in the fast loop if the options allow, or else the stock one."""
         options = options_set(self.generation_config, config, kwargs)
         if is_plain_greedy(options, self.config):
-            return decode(self, ids, state, options["max_new_tokens"])
+            return decode(self, encoded, ids, state, options["max_new_tokens"])
         if banned := self._banned_words(options):
             known = encoded[0].vocabulary
             width = len(known) if self.config.copies_words else len(self.vocabulary)
@@ -215,6 +231,9 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
             criteria = StoppingCriteriaList([*options.get("stopping_criteria", ()), stop])
             kwargs = kwargs | {"stopping_criteria": criteria, "stop_strings": None}
             kwargs.setdefault("tokenizer", self.tokenizer)
+        if constraint := WordingConstraint.of(self, encoded):
+            processors = [*(options.get("logits_processor") or ()), constraint]
+            kwargs = kwargs | {"logits_processor": LogitsProcessorList(processors)}
         rows = torch.arange(len(ids), device=self.device)  # repeated for each beam
         return super().generate(ids, config, start=state, start_rows=rows, **kwargs)
 

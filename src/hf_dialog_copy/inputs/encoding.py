@@ -10,11 +10,11 @@ import torch
 from ..configuration import DialogConfig
 from ..configuration.base import MAX_CASE_WORDS
 from ..dialogue import Example, Turn
-from ..privacy import Policy
 from ..retrieval.ranking import Neighbours
 from ..text.tokenizer import END_ID, SAYS_ID, ExtendedVocabulary
 from .chats import Prompt
 from .facts import Facts
+from .guard import Guard
 from .records import Features, fields_read
 from .truncation import words_read
 
@@ -46,7 +46,7 @@ class EncodedPrompt(NamedTuple):
     case_turns: Sequence[CaseTurns] = ()
     case_weights: Sequence[float] = ()
     neighbours: Neighbours | None = None
-    policy: Policy | None = None  # for the last check of the reply
+    guard: Guard | None = None  # wherever a reply is drafted
 
     @property
     def spoken(self) -> Passage:

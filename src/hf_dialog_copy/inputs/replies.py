@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 from transformers import TokenizersBackend
 
-from ..privacy import Policy, check_draft
 from ..text import Text
 from ..text.records import Field
 from ..text.sentences import loop_start, whole_sentences
@@ -33,7 +32,6 @@ class Reply(NamedTuple):
         encoded: EncodedPrompt,
         decoded: list[int],
         tokenizer: TokenizersBackend,
-        policy: Policy | None,
         tidy: bool = False,
     ) -> Self:
         """With `tidy`, a reply that loops or runs out of room is cut back to its last sentence."""
@@ -41,11 +39,11 @@ class Reply(NamedTuple):
         written = encoded.vocabulary.decode(ids, tokenizer)
         has_ended = END_ID in decoded[len(ids) :][:1]
         count = _sound_length(written, has_ended, encoded) if tidy else len(ids)
-        is_cut, ids = count < len(ids) or not has_ended, ids[:count]
-        words = written = written[:count]
-        begun = encoded.prompt.begun_words
-        if policy:
-            words = check_draft(written, encoded.facts.texts(), policy, begun)
+        begun, guard = encoded.prompt.begun_words, encoded.guard
+        if guard:
+            count = guard.sound_length(written[:count], begun, has_ended and tidy)
+        is_cut, ids, written = count < len(ids) or not has_ended, ids[:count], written[:count]
+        words = guard.checked(written, begun) if guard else written
         is_changed = list(map(str.__ne__, words, written))
         found = encoded.facts.fillings([*begun, *words]).items()
         fillings = {place - len(begun): field for place, field in found if place >= len(begun)}

@@ -1,11 +1,13 @@
 """Half-typed text as words, and the words that it may turn into."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from ..text import Text, is_unspaced
+from ..text.runs import END, key_of_word
 from ..text.similarity import END_HASH, START_HASH, exact_hash
 from ..text.tokenizer import END_ID, ExtendedVocabulary
 from ..text.words import GLUE, split_words
@@ -36,6 +38,9 @@ class WordIndex:
         )
         self._keys, self._ids = [key for key, _ in pairs], np.array([n for _, n in pairs], int)
         self.hashes = {exact_hash(word): number for number, word in self.by_id.items()}
+        self.by_key = defaultdict(list)
+        for number, word in self.by_id.items():
+            self.by_key[key_of_word(word)].append(number)
         self.after_break = np.array([n for n, word in self.by_id.items() if _breaks(word)], int)
 
     def beginning_with(self, start: str) -> np.ndarray:
@@ -76,6 +81,14 @@ class WordTable:
             if start
             else np.zeros(0, int)
         )
+
+    def having(self, keys: Collection[int]) -> np.ndarray:
+        """[V] whether each word has one of these keys. The end of the turn ends a sentence too."""
+        known, unknown = (index.by_key for index in self._indexes)
+        mask = np.zeros(len(self), bool)
+        mask[[n for key in keys for ids in (known, unknown) for n in ids.get(key, ())]] = True
+        mask[END_ID] = END in keys
+        return mask
 
     def hashes_of(self, written: Sequence[int], count: int) -> list[int]:
         """Those of a reply's last `count` words, as the bank has them."""

@@ -46,7 +46,7 @@ class Comparison:
             if not self._file(name).exists():
                 system = self.paper.systems[name]
                 logger.info(f"== {system.title}")
-                settings = replace(self.settings, resume=True, **system.settings)
+                settings = _unconstrained(replace(self.settings, resume=True, **system.settings))
                 model = train(
                     self.data, self.output / name, self.validation, settings, self.options
                 )
@@ -124,3 +124,9 @@ def _write(file: Path, content: dict[str, Any]) -> None:
     unfinished = file.with_suffix(".tmp")
     unfinished.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
     unfinished.replace(file)
+
+
+def _unconstrained(settings: TrainSettings) -> TrainSettings:
+    """The papers' systems may write any wording."""
+    config = settings.config | {"moderates": False}
+    return replace(settings, min_customers=settings.min_customers or 1, config=config)

@@ -86,14 +86,19 @@ class Policy:
         return set(self.terms)
 
     def specifics_in(
-        self, text: Text, details: Sequence[Detail], private: list[Span]
+        self,
+        text: Text,
+        details: Sequence[Detail],
+        private: list[Span],
+        more_terms: Collection[str] = (),
     ) -> list[Span]:
         """Where a reply has a time, date or quantity that is not among the company's terms.
 
         Args:
             details, private: What has been found in it already, and so is left out here.
         """
-        spans = [found.span for found in specifics_in(text) if found.key not in self._terms]
+        found = (s for s in specifics_in(text) if s.key not in self._terms)
+        spans = [specific.span for specific in found if specific.key not in more_terms]
         if not spans:
             return []
         identifiers = (Span(d.start, d.end, d.blank) for d in details if d.kind is Kind.IDENTIFIER)

@@ -1,9 +1,9 @@
 """Finds the private words of past conversations, and puts blanks in their place."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..dialogue import Dialogue, Turn, examples_of
+from ..dialogue import Dialogue, Turn
 from ..dialogue.duplicates import conversations, customers_in
 from ..text import Span, Text
 from .details import Detail, Kind, key_of
@@ -11,16 +11,15 @@ from .languages import LANGUAGES, languages_of
 from .learning import Conversation, Mention, learn
 from .people import KnownPeople
 from .policy import Policy, covered
-from .terms import learn_terms, stated_terms
-
-_FEW_REPLIES = 30
+from .terms import learn_terms, possible_terms, said_in
 
 
 class Redactor:
     """Learns from `dialogues` what is public, beyond what an earlier `policy` holds.
 
     Args:
-        joining: Gives replies of the bank that they are added to, if any.
+        min_customers: The fewest that a standing term needs.
+        is_addition: Leave in what could be a term, for the bank to judge once it has more replies.
     """
 
     def __init__(
@@ -28,7 +27,8 @@ class Redactor:
         dialogues: Sequence[Dialogue],
         reply_role: str,
         policy: Policy | None = None,
-        joining: Callable[[], Sequence[str]] | None = None,
+        min_customers: int = 2,
+        is_addition: bool = False,
     ) -> None:
         policy = policy or Policy()
         texts = [turn.content for dialogue in dialogues for turn in dialogue.turns]
@@ -49,13 +49,13 @@ class Redactor:
         self.policy, self._people = learn(read, self.policy)
         # A term is saved with its neighbouring words, which must not be anybody's name.
         stored = [blanked(dialogue, self._details_in(dialogue)) for dialogue in dialogues]
-        terms = {*self.policy.terms, *learn_terms(stored, reply_role)}
-        if (
-            joining
-            and sum(1 for d in dialogues for _ in examples_of(d, reply_role)) <= _FEW_REPLIES
-        ):
-            terms.update(stated_terms(stored, reply_role, joining))
+        longest = (
+            (max(g, key=lambda d: len(d.turns)), customers_in(g)) for g in conversations(stored)
+        )
+        said = [(said_in(dialogue.turns, reply_role), weight) for dialogue, weight in longest]
+        terms = {*self.policy.terms, *learn_terms(said, min_customers)}
         self.policy = replace(self.policy, terms=sorted(terms))
+        self._unblanked = possible_terms([its for its, _ in said]) if is_addition else set()
 
     def private_in(self, dialogue: Dialogue) -> list[Sequence[Span]]:
         """Where each turn has private words and, if it is a reply, specifics of its own."""
@@ -67,7 +67,7 @@ class Redactor:
     def _specifics(self, turn: Turn, private: list[Span]) -> list[Span]:
         if turn.role != self._reply_role:
             return []
-        return self.policy.specifics_in(*self._read(turn.content), private)
+        return self.policy.specifics_in(*self._read(turn.content), private, self._unblanked)
 
     def _details_in(self, dialogue: Dialogue) -> list[list[Span]]:
         """A name given once is a name in all the turns."""

@@ -1,23 +1,21 @@
 """Tells the company's standing terms, as in "within 5 days", from one case's own specifics."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
-from ..dialogue import Dialogue, examples_of
-from ..dialogue.duplicates import conversations, customers_in
+from ..dialogue import Turn
 from ..text import Blank, Span, Text
 from ..text.specifics import find_specifics, parts_of, stated_in
 
-_SEVERAL, _MANY, _ALWAYS = 3, 11, 0.8
+_MANY, _ALWAYS = 11, 0.8
 _FRAMES = ((1, 1), (4, 0), (2, 2), (0, 4))  # numbers of words before and after
 _REACH = 4
 _is_a_limit = regex.compile(
     r"(?:within|up to|allow|at least|takes?(?: about| around)?|innerhalb von|sous|plazo de) $"
 ).search
-_is_of_one_case = regex.compile(r"(?ri)\b(?:your?|it|i)\b[^.!?\n]*\Z|[您你][^。！？]*\Z").match
 
 
 class Specific(NamedTuple):
@@ -39,6 +37,10 @@ class Specific(NamedTuple):
         return list(around)
 
 
+# An agent's specifics by their keys, each with whether nobody else had stated it.
+Said = dict[str, tuple[Specific, bool]]
+
+
 def specifics_in(text: Text) -> Iterator[Specific]:
     for first, last, blank in find_specifics(text.string):
         start, end = text.words_at(first, last)
@@ -58,64 +60,60 @@ def is_stated(specific: str, texts: Iterable[str]) -> bool:
     return any(parts <= sentence for text in texts for sentence in stated_in(text))
 
 
-def learn_terms(dialogues: Sequence[Dialogue], reply_role: str) -> list[str]:
-    """The keys of the specifics that agents bring up themselves, and that never vary."""
+def learn_terms(said: Iterable[tuple[Said, int]], least: int) -> list[str]:
+    """The keys of the specifics that agents bring up themselves, and that never vary.
+
+    Args:
+        said: What each customer was told, with how many customers that one stands for.
+        least: The fewest customers that a term needs.
+    """
     values: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     unprompted: dict[str, list[tuple[Specific, int]]] = defaultdict(list)
-    for group in conversations(dialogues):
-        weight = customers_in(group)
-        for specific, is_new in _said(max(group, key=lambda d: len(d.turns)), reply_role):
+    for specifics, weight in said:
+        for specific, is_new in specifics.values():
             for frame in specific.frames:
                 values[frame][specific.text] += weight
             if is_new:
                 unprompted[specific.key].append((specific, weight))
 
     def is_fixed(specific: Specific) -> bool:
-        least = 1 if _is_a_limit(" ".join([*specific.before, ""])) else _SEVERAL
         phrases = (frame for frame in specific.frames if sum(map(str.isalpha, frame)) >= 2)
         counts = ((values[frame][specific.text], values[frame].total()) for frame in phrases)
         return any(count >= max(least, _ALWAYS * total) for count, total in counts)
 
     def is_term(uses: list[tuple[Specific, int]]) -> bool:
+        first, count = uses[0][0], sum(weight for _, weight in uses)
+        if _is_a_limit(" ".join([*first.before, ""])):
+            return count >= least  # a company has many limits, and changes them
         fixed = sum(weight for specific, weight in uses if is_fixed(specific))
-        # In much data, some long phrase keeps its value three times by chance.
-        first = uses[0][0]
+        # In much data, some long phrase keeps its value a few times by chance.
         near = values[first.frames[0]]
-        least = _SEVERAL if 2 * near[first.text] > near.total() else _MANY
-        is_enough = fixed >= least or _is_a_limit(" ".join([*first.before, ""]))
-        return bool(is_enough) and 2 * fixed > sum(weight for _, weight in uses)
+        enough = least if 2 * near[first.text] > near.total() else max(least, _MANY)
+        return fixed >= enough and 2 * fixed > count
 
     return sorted(key for key, uses in unprompted.items() if is_term(uses))
 
 
-def stated_terms(
-    dialogues: Sequence[Dialogue], reply_role: str, known: Callable[[], Sequence[str]]
-) -> list[str]:
-    """Those of a few replies that were added on purpose, such as "A voucher now lasts two years".
-
-    Args:
-        known: Gives the bank's replies. A blank there shows that a phrase's value varies.
-    """
-    replies = (example.reply.content for d in dialogues for example in examples_of(d, reply_role))
-    terms = []
-    for text in map(Text.of, replies):
-        for specific in specifics_in(text):
-            start, _, blank = specific.span
-            is_general = blank != Blank.DATE and not _is_of_one_case(text.between(0, start))
-            phrase = " ".join([*specific.before[-2:], blank.strip()])
-            if is_general and not any(blank in r and phrase in r.lower() for r in known()):
-                terms.append(specific.key)
-    return terms
+def possible_terms(said: Sequence[Said]) -> set[str]:
+    """The keys of those that could yet turn out to be terms, since nothing here shows them vary."""
+    values = defaultdict(set)
+    every = [pair for specifics in said for pair in specifics.values()]
+    for specific, _ in every:
+        values[specific.frames[0]].add(specific.text)
+    return {
+        specific.key
+        for specific, is_new in every
+        if is_new and specific.span.blank != Blank.DATE and len(values[specific.frames[0]]) == 1
+    }
 
 
-def _said(dialogue: Dialogue, reply_role: str) -> Iterable[tuple[Specific, bool]]:
-    """The agent's specifics, each once, and whether nobody else had stated it."""
-    found: dict[str, tuple[Specific, bool]] = {}
+def said_in(turns: Sequence[Turn], reply_role: str) -> Said:
+    found: Said = {}
     told: set[str] = set()
-    for turn in dialogue.turns:
+    for turn in turns:
         if turn.role != reply_role:
             told.update(*stated_in(turn.content))
         elif any(find_specifics(turn.content)):
             for specific in specifics_in(Text.of(turn.content)):
                 found.setdefault(specific.key, (specific, not parts_of(specific.text) <= told))
-    return found.values()
+    return found

@@ -19,13 +19,17 @@ from .approved import ApprovedAnswers
 from .bm25 import BM25Retriever
 from .encoder import SentenceEncoder
 from .fields import CaseFields
+from .phrase_rules import PhraseRules
 from .reranker import Reranker
 from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
+from .runs import ReplyWords
 from .selection import varied
+from .shared import SharedWording
 from .usage import WordUsage
 from .views import Views
 
 _CANDIDATES = 30
+_WORDS = "runs"  # the name of their arrays
 
 StatesOf = Callable[[Sequence[Example]], Arrays]  # a model's own view of each case
 
@@ -55,7 +59,7 @@ class CaseBank:
         self.replies = [case.reply.content for case in self.cases]
         self._policy = policy
         self.encoder: SentenceEncoder | None = None
-        self.approved = ApprovedAnswers()
+        self.approved, self.rules = ApprovedAnswers(), PhraseRules()
         self._device: torch.device | None = None
         self._index = index if lazily else None
         if index and not lazily:
@@ -77,6 +81,15 @@ class CaseBank:
     def views(self) -> Views:
         """Until it is given others, those that need no model or encoder."""
         return Views.of(self.cases)
+
+    @cached_property
+    def words(self) -> ReplyWords:
+        return ReplyWords.of(self.replies)
+
+    @cached_property
+    def shared(self) -> SharedWording:
+        cases = self.replies, self.places[0], self.words
+        return SharedWording(self.entries, *cases, self.config, self.policy, self.rules)
 
     @cached_property
     def usage(self) -> WordUsage:
@@ -112,6 +125,9 @@ class CaseBank:
                 times[number] = sent.get(position, entry.added_at)
                 is_alone[number] = position in sent or (is_single and not sent)
         return times, is_alone
+
+    def edited_case(self, number: int) -> Example:
+        return self.shared.edited_case(self.cases[number])
 
     def cases_with_reply(self, text: str) -> list[int]:
         return self._by_reply[text]
@@ -201,7 +217,8 @@ class CaseBank:
     @property
     def arrays(self) -> Arrays:
         """All that has been worked out for each case."""
-        return self.retriever.arrays | (self.views.arrays if self.config.num_cases else {})
+        views = self.views.arrays if self.config.num_cases else {}
+        return self.retriever.arrays | self.words.arrays(_WORDS) | views
 
     def arrays_of(
         self, cases: Sequence[Example], known: Arrays, states_of: StatesOf | None = None
@@ -210,6 +227,8 @@ class CaseBank:
         arrays, views = dict(known), self.views if self.config.num_cases else None
         if not any(name.startswith(self.retriever.name) for name in known):
             arrays |= self.retriever.arrays_of([case.context(CONTEXT_TURNS) for case in cases])
+        if f"{_WORDS}.words" not in known:
+            arrays |= ReplyWords.of(case.reply.content for case in cases).arrays(_WORDS)
         if views and "replies.words" not in known:
             arrays |= Views.of(cases).arrays
         if views and views.meaning and self.encoder and "meaning.replies" not in known:
@@ -241,7 +260,8 @@ class CaseBank:
             arrays = [self.arrays_of(cases, {})] if cases else []
         every = joined([selected(self.arrays, is_kept), *arrays])
         bank.retriever = self.retriever.with_cases(every, bank._contexts)
-        bank.encoder, bank.approved = self.encoder, self.approved
+        bank.encoder, bank.approved, bank.rules = self.encoder, self.approved, self.rules
+        bank.words = ReplyWords.in_arrays(every, _WORDS)
         if self.config.num_cases:
             bank.views = self.views.with_cases(every)
         return bank
@@ -251,6 +271,14 @@ class CaseBank:
         bank = copy(self)
         bank.entries = entries
         vars(bank).pop("additions", None)
+        vars(bank).pop("shared", None)
+        return bank
+
+    def with_rules(self, policy: Policy | None, rules: PhraseRules) -> "CaseBank":
+        bank = copy(self)
+        if policy is not self.policy or rules is not self.rules:
+            bank.policy, bank.rules = policy, rules
+            vars(bank).pop("shared", None)
         return bank
 
     def indexed(self, index: Callable[[Sequence[Context]], Retriever]) -> "CaseBank":

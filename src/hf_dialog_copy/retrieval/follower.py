@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
 from itertools import groupby, islice
 from threading import RLock
 from typing import Any
@@ -12,6 +11,7 @@ from ..privacy import Policy
 from ..store import Entry, ModelInfo, Status, Store, Transaction
 from ..store.arrays import Arrays, Layout, pack, unpack
 from ..store.merging import Fork
+from ..store.phrases import phrase_rules
 from ..store.policy import read_policy
 from ..store.schema import ANSWERS, CONVERSATIONS
 from ..store.transaction import Row
@@ -20,6 +20,7 @@ from ..utils.memory import gc_disabled
 from .approved import ApprovedAnswers
 from .bank import CaseBank, StatesOf
 from .bm25 import BM25Retriever
+from .phrase_rules import PhraseRules
 from .server import ServerRetriever
 
 _BACKGROUND_TURNS = 400
@@ -117,13 +118,16 @@ class BankFollower:
                 since = self._seen[1].version if self._seen[1].version <= db.version else 0
             is_correction = not self._seen or self._seen[1].corrections != status.corrections
             rows, policy = db.changes(CONVERSATIONS, since), read_policy(db)
+            rules = phrase_rules(db)
             approved = self._answers(db) if not since or db.changes(ANSWERS, since) else None
         if status.model.digest != self.model.digest:  # it was retrained just now
             return self._update(states_of)
         if not policy or (self.is_loaded and policy == old.policy):
             policy = old.policy  # it has built its lookups. It is None only if the config says so
         bank = self._with_rows(rows, since == 0, status.model, policy, states_of)
-        bank.policy = policy
+        bank = bank.with_rules(
+            policy, old.rules if rules == old.rules.rules else PhraseRules(rules)
+        )
         bank.approved = old.approved if approved is None else approved
         if "usage" in vars(old) and not is_correction:  # it is slow to count, and hardly changed
             bank.usage = old.usage
@@ -142,7 +146,7 @@ class BankFollower:
     ) -> CaseBank:
         bank = self.bank
         if not (rows or is_all):
-            return copy(bank)
+            return bank
         entries = {row.key: row.entry if row.data else None for row in rows}
         now = [entries.get(entry.key, None if is_all else entry) for entry in bank.entries]
         dropped = {place for place, entry in enumerate(now) if entry is None}

@@ -42,6 +42,7 @@ _SEARCHED, _RANK_OFFSET = 100, 10
 # A question this near to another asks the same, by wording or by meaning.
 _SAME_WORDING, _SAME_MEANING = 0.6, 0.8
 _MARGIN, _COMMON_SHARE, _COMMON_COUNT, _MIN_WORDS = 0.1, 0.01, 20, 3
+_MOSTLY_SHARED = 0.5
 _LEAST_LOG_CHANCE = -8.0
 _NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
 
@@ -67,7 +68,7 @@ class Neighbours(NamedTuple):
 
     @property
     def cases(self) -> list[Example]:
-        return [self.bank.cases[number] for number in self.numbers]
+        return list(map(self.bank.edited_case, self.numbers))
 
 
 def features_of(
@@ -161,6 +162,7 @@ def neighbours_of(
     if act is not None and bank.views.acts is not None:
         scores[bank.views.acts != act] = -np.inf
     if (is_added := bank.additions[0] > 0).any():
+        match[is_added & (bank.shared.shares < _MOSTLY_SHARED)] = 0  # it has no answer to offer
         scores += np.float32(_NEW_TOPIC_BONUS * _new_topic(features, is_added)) * is_added
     updates = _updates(bank, match * np.isfinite(scores))
     scores[updates] += _UPDATE_BONUS
@@ -188,7 +190,7 @@ def typical_cases(near: Neighbours) -> list[Example]:
     bank = near.bank
     scores = bank.views.replies.expected_overlaps(near.numbers, near.weights)
     return [
-        bank.cases[n]
+        bank.edited_case(n)
         for n in best_of(np.where(np.isfinite(near.log_weights), scores, -np.inf), _TYPICAL)
     ]
 

@@ -6,6 +6,7 @@ from ..dialogue import Answer
 from ..dialogue.answers import Claim
 from ..utils.errors import Conflict
 from .entries import short_digest
+from .log import log_change
 from .schema import ANSWERS
 from .transaction import Row, Transaction
 
@@ -20,7 +21,7 @@ def answer_key(answer_id: str) -> str:
     return short_digest(answer_id)
 
 
-def approve(db: Transaction, new: Sequence[Answer], replace: bool = False) -> int:
+def approve(db: Transaction, new: Sequence[Answer], replace: bool = False, by: str = "") -> int:
     """Each replaces the answer whose id it has. Returns how many earlier ones were replaced.
 
     Args:
@@ -56,14 +57,17 @@ def approve(db: Transaction, new: Sequence[Answer], replace: bool = False) -> in
         ANSWERS,
         {answer_key(i): a and a._replace(version=version)._asdict() for i, a in changed.items()},
     )
+    if changed:
+        log_change(db, by, "approve", ", ".join(changed))
     return sum(i in before and not (a and a.text == before[i].text) for i, a in changed.items())
 
 
-def withdraw(db: Transaction, answer: Answer, version: int = 0) -> None:
+def withdraw(db: Transaction, answer: Answer, version: int = 0, by: str = "") -> None:
     """With a `version`, only if that is still the answer's."""
     if version not in (0, answer.version):
         raise Conflict(f"Nothing was deleted. {_changed(answer)}")
     db.put(ANSWERS, {answer_key(answer.id): None})
+    log_change(db, by, "delete", answer.id)
 
 
 def refuse_rivals(db: Transaction, ours: Sequence[Row], theirs: Sequence[Row]) -> None:

@@ -30,10 +30,12 @@ class Entry(NamedTuple):
         ids: Each id that it has gone by, as `id_digest` gives it.
         is_named: Whether a file gave it one of those.
         customer: As `customer_digests` gives them.
+        hints: As `customer_hints` gives them.
         feedback_ids: The `ids` that feedback gave it. Whatever else has one is part of it.
         added_at: When it came, or 0 if it was in the first training's data.
         replies: Those of its turns that came as feedback.
         terms: The company's own details that it holds, each with its kind.
+        possible_terms: Digests of the specifics that it keeps, though they are no terms as yet.
         key: Names its row. It is a digest of the text, so a changed conversation is a new row.
     """
 
@@ -48,6 +50,8 @@ class Entry(NamedTuple):
     added_at: float = 0
     replies: tuple[SentReply, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()
+    hints: tuple[str, ...] = ()
+    possible_terms: tuple[str, ...] = ()
     key: str = ""
 
     @property
@@ -95,6 +99,8 @@ class Entry(NamedTuple):
             record.get("added_at", 0),
             tuple(SentReply(*reply) for reply in record.get("replies", ())),
             tuple(map(tuple, record.get("terms", ()))),
+            tuple(record.get("hints", ())),
+            tuple(record.get("possible_terms", ())),
             key,
         )
 

@@ -13,10 +13,12 @@ from ..dialogue import ASSISTANT, UNNAMED, USER, Dialogue, Person, examples_of
 from ..dialogue.duplicates import conversations, customers_in
 from ..dialogue.roles import COMMON_ROLES
 from ..privacy import Policy, Redactor, blanked, delexicalised
+from ..privacy.terms import specifics_in
 from ..text import Blank, Span, Text
+from ..text.specifics import find_specifics
 from ..utils.cache import cached, digest
-from .customers import customer_digests
-from .entries import Entry, fingerprint, id_digest, keyed, stored_id
+from .customers import customer_digests, customer_hints
+from .entries import Entry, fingerprint, id_digest, keyed, short_digest, stored_id
 from .marks import mark_of
 from .policy import terms_of, with_terms
 
@@ -49,7 +51,7 @@ def ingest(
     *,
     held_out: Sequence[Dialogue] = (),
     policy: Policy | None = None,
-    joining: Callable[[], Sequence[str]] | None = None,
+    is_addition: bool = False,
     cache_key: Sequence[object] | None = None,
 ) -> Ingested:
     """The dialogues as they are stored, in their order.
@@ -58,7 +60,7 @@ def ingest(
         reply_role: The name that the replying role has in the dialogues.
         held_out: More to blank in the same way, but to learn nothing from.
         policy: What is known to be public or private already.
-        joining: Gives replies of the bank that they will join, if there is one.
+        is_addition: Whether they join a bank without training, and so keep any possible terms.
         cache_key: If given, it names all the other arguments, and the work is kept for next time.
     """
     everyone = [in_model_roles(d, reply_role, config) for d in chain(dialogues, held_out)]
@@ -70,7 +72,7 @@ def ingest(
         learnt = [d for d in templates[: len(dialogues)] if any(examples_of(d, config.reply_role))]
         if not config.privacy:
             return [_vocabulary(learnt, _all_words), None, [[()] * len(d.turns) for d in everyone]]
-        redactor = Redactor(learnt, config.reply_role, earlier, joining)
+        redactor = Redactor(learnt, config.reply_role, earlier, config.min_customers, is_addition)
         private = {id(dialogue): redactor.private_in(dialogue) for dialogue in templates}
         words = _vocabulary(learnt, lambda d: redactor.words_outside(d, private[id(d)]))
         words[:0] = Blank.DATE, Blank.TIME
@@ -85,6 +87,8 @@ def ingest(
     ]
     count, policy = len(dialogues), learnt and Policy.from_dict(learnt)
     entries = keyed(with_terms([dialogue.entry for dialogue in admitted], terms_of(policy)))
+    if policy and is_addition:
+        entries = [_with_possible_terms(entry, policy, config.reply_role) for entry in entries]
     admitted = [d._replace(entry=entry) for d, entry in zip(admitted, entries, strict=True)]
     return Ingested(admitted[:count], admitted[count:], words, policy)
 
@@ -98,9 +102,20 @@ def _ingested(
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
         stored = stored._replace(id=f"{stored.id}.{digest([*stored.turns, checksum])[:8]}")
     customer = customer_digests(dialogue, stored, config.reply_role)
+    hints = customer_hints(dialogue, template, private, customer, config.reply_role)
     ids = (id_digest(dialogue.id),)
-    entry = Entry(stored, checksum, mark_of(dialogue.turns), ids, is_named, customer)
+    entry = Entry(stored, checksum, mark_of(dialogue.turns), ids, is_named, customer, hints=hints)
     return IngestedDialogue(dialogue, entry, private, template)
+
+
+def _with_possible_terms(entry: Entry, policy: Policy, reply_role: str) -> Entry:
+    keys = set[str]()
+    for turn in entry.dialogue.turns:
+        if turn.role == reply_role and any(find_specifics(turn.content)):
+            text = Text.of(turn.content)
+            spans = policy.specifics_in(text, policy.recognisers.find(text), [])
+            keys.update(found.key for found in specifics_in(text) if found.span in spans)
+    return entry._replace(possible_terms=tuple(sorted(map(short_digest, keys))))
 
 
 def _all_words(dialogue: Dialogue) -> Iterable[str]:

@@ -75,6 +75,8 @@ def _extended(entry: Entry, position: int, reply: SentReply, latest: Entry) -> E
         mark=reply.mark,
         replies=(*entry.replies, reply._replace(position=len(turns) - 1)),
         terms=(*entry.terms, *latest.terms),
+        hints=tuple(sorted({*entry.hints, *latest.hints})),
+        possible_terms=tuple(sorted({*entry.possible_terms, *latest.possible_terms})),
     )
     return with_turns(longer, turns)
 

@@ -154,12 +154,11 @@ class Transaction:
         latest = latest.order_by(CONVERSATIONS.c.version.desc()).limit(count)
         return [row.entry for row in self.rows(CONVERSATIONS, self._run(latest).scalars())]
 
-    def some_entries(self, count: int, latest: bool = False) -> list[Entry]:
-        """The `latest` ones, or else a random sample that edits hardly change."""
+    def some_entries(self, count: int) -> list[Entry]:
+        """A random sample that edits hardly change."""
         columns = CONVERSATIONS.c
         query = select(columns.key, columns.time, columns.data).where(columns.cases > 0)
-        order = columns.version.desc() if latest else columns.key
-        return [row.entry for row in self._rows(query.order_by(order).limit(count))]
+        return [row.entry for row in self._rows(query.order_by(columns.key).limit(count))]
 
     def origins(self) -> dict[str, str]:
         """That of each conversation, by its key."""

@@ -55,6 +55,7 @@ def prepare_from(
 ) -> Prepared:
     """The arguments after `base` are those of `prepare`."""
     config = deepcopy(base.config)
+    config.min_customers = settings.min_customers or config.min_customers
     groups = conversations([d for d in dialogues if any(examples_of(d, reply_role))])
     if validation is None:
         groups, validation = hold_out(groups, settings.seed)
@@ -65,10 +66,7 @@ def prepare_from(
         policy = policy.declaring(phrases)
     if policy and declared:
         policy = replace(policy, public=declared.public, private=declared.private)
-    dialogues, replies = list(chain(*groups)), bank.replies
-    data = ingest(
-        dialogues, reply_role, config, held_out=validation, policy=policy, joining=lambda: replies
-    )
+    data = ingest(list(chain(*groups)), reply_role, config, held_out=validation, policy=policy)
     now = time.time()
     new = [entry._replace(added_at=now) for entry in data.entries]
     bank = bank.edited(_copies_in(bank, [d.original for d in data.new]), new, data.policy)

@@ -15,11 +15,13 @@ from ..retrieval.follower import BankFollower
 from ..store import ModelInfo, Transaction
 from ..store.conversations import admit, note_held_out
 from ..store.entries import KEPT_ORIGINS
+from ..store.log import feedback_events
 from ..store.marks import Batch
 from ..store.merging import Fork, is_kept, merge
+from ..store.phrases import phrase_rules
 from ..store.policy import put_policy
 from ..store.rules import Erasures, lift_rules, rules_of
-from ..store.schema import ANSWERS, CONVERSATIONS, EVENTS
+from ..store.schema import ANSWERS, CONVERSATIONS
 from ..utils.errors import InputError
 from ..utils.memory import gc_disabled
 from ..utils.progress import logger, summary
@@ -90,9 +92,10 @@ def _kept(db: Transaction) -> dict[str, int]:
     sent = db.rows(CONVERSATIONS, (key for key in origins if origins[key] == "sent"))
     return {
         "approved answers": len(db.rows(ANSWERS)),
+        "retired or replaced phrases": len(phrase_rules(db)),
         "added conversations": Counter(origins.values())["added"],
         "sent replies": sum(len(row.entry.replies) for row in sent),
-        "records of feedback, for the statistics": len(db.rows(EVENTS)),
+        "records of feedback, for the statistics": len(feedback_events(db)),
         "erased customers": len(rules_of(db, "customer")),
         "erased conversations": len(rules_of(db, "conversation")),
     }

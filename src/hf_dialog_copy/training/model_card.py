@@ -44,6 +44,15 @@ def card_files(
     return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
 
 
+def _offered(data: Prepared) -> str:
+    if not data.config.shares_only:
+        return ""
+    return (
+        f" Replies use only wording that at least {data.config.min_customers} customers were sent, "
+        f"which is {data.bank.shared.share:.0%} of the agents' text."
+    )
+
+
 def _validation_scores(
     model: DialogModel, data: Prepared, drafted: list[tuple[Example, str]]
 ) -> Scores:
@@ -133,7 +142,7 @@ Validation chose the checkpoint and a few settings, so expect a little less on n
 
 ## Privacy
 
-{_PRIVACY[settings.privacy]}{_OLD_WEIGHTS * data.config.may_hold_details}
+{_PRIVACY[settings.privacy]}{_offered(data)}{_OLD_WEIGHTS * data.config.may_hold_details}
 
 ## Limits
 

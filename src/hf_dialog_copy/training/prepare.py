@@ -63,6 +63,8 @@ def prepare(
         chosen["reads_records"] = any(turn.records for d in dialogues for turn in d.turns)
     if settings.num_cases is not None:
         chosen["num_cases"] = settings.num_cases
+    if settings.min_customers:
+        chosen["min_customers"] = settings.min_customers
     roles = model_roles(dialogues, reply_role, settings.privacy)
     config = config_class(roles=roles, privacy=settings.privacy, **chosen)
 
@@ -76,6 +78,7 @@ def prepare(
         len(dialogues),
         roles,
         settings.privacy,
+        config.min_customers,
     ]
     data = ingest(
         dialogues, reply_role, config, held_out=validation, policy=declared, cache_key=key

@@ -15,7 +15,7 @@ from .presets import PRESETS, Preset
 _SET_BY_TRAINING = {
     *("reads_records", "format_version", "vocab_size", "roles", "acts", "num_cases", "privacy"),
     *("training_steps", "digest", "pad_token_id", "eos_token_id", "ranking", "choice"),
-    "may_hold_details",
+    *("may_hold_details", "min_customers"),
 }
 
 
@@ -34,6 +34,7 @@ class TrainSettings:
     reranker: str | None = None  # the preset's
     word_vectors: str | None = None
     privacy: bool = True
+    min_customers: int | None = None  # 2, or that of `start_from`
     seed: int = 0
     max_minutes: float | None = None
     max_steps: int | None = None
@@ -58,6 +59,10 @@ class TrainSettings:
         amounts = self.max_minutes, self.max_steps, self.learning_rate
         if any(amount is not None and not amount > 0 for amount in amounts):
             raise InputError("--max-minutes, --max-steps and --learning-rate must be more than 0.")
+        if self.min_customers is not None and self.min_customers < 1:
+            raise InputError("--min-customers must be 1 or more.")
+        if not self.privacy and (self.min_customers or 1) > 1:
+            raise InputError("--no-privacy offers any wording: leave out --min-customers.")
         if not self.privacy and (self.public or self.private):
             raise InputError("--no-privacy blanks nothing: leave out --public and --private.")
 

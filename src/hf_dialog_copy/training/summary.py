@@ -5,6 +5,7 @@ from ..privacy import privacy_report
 from .prepare import Prepared
 
 _ACTS_SHOWN = 12
+_LITTLE_SHARED, _MUCH_SHARED = 0.15, 0.35
 
 
 def summary_of(data: Prepared) -> str:
@@ -41,5 +42,23 @@ def summary_of(data: Prepared) -> str:
             *([f"  {len(acts)} acts: {', '.join(acts[:_ACTS_SHOWN])}"] if acts else []),
             *(f"  {count:,} {note}" for note, count in counts.items() if count),
             *(privacy_report((d.private for d in data.new), policy) if policy else ()),
+            *([_shared_wording(data)] if config.shares_only else []),
         ]
+    )
+
+
+def _shared_wording(data: Prepared) -> str:
+    share, least = data.bank.shared.share, data.config.min_customers
+    if share < _LITTLE_SHARED:
+        outlook = (
+            "Whole suggestions will be few and short. Similar cases are the help here, and "
+            "approved answers can fill the gaps."
+        )
+    elif share < _MUCH_SHARED:
+        outlook = "Expect suggestions for routine turns, and similar cases for the rest."
+    else:
+        outlook = "Expect suggestions and completions for most routine turns."
+    return (
+        f"{share:.0%} of the agents' text is shared wording: sentences that at least {least} "
+        f"customers were sent. One customer's wording is never offered to another.\n  {outlook}"
     )

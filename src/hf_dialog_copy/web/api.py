@@ -51,7 +51,7 @@ def drafting_routes(
 
     @router.post("/feedback")
     async def feedback(request: schemas.FeedbackRequest) -> Feedback:
-        """Record what was offered and sent. The reply is blanked, and offered from now on."""
+        """Record what was offered and sent. The reply is blanked, and learnt from."""
         offered = [schemas.Offered(reply=o) if isinstance(o, str) else o for o in request.offered]
 
         def record() -> Feedback:
@@ -79,7 +79,7 @@ def drafting_routes(
     return router
 
 
-def bank_routes(assistant: ReplyAssistant, lanes: Lanes) -> APIRouter:
+def bank_routes(assistant: ReplyAssistant) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["cases"])
 
     @router.get("/info")
@@ -104,16 +104,5 @@ def bank_routes(assistant: ReplyAssistant, lanes: Lanes) -> APIRouter:
     def answers() -> Any:
         """The approved answers."""
         return assistant.answers_with_uses()
-
-    @router.post("/answers", status_code=204, responses={409: {"description": "A conflict"}})
-    async def approve(answer: schemas.NewAnswer) -> None:
-        """Add an approved answer, or replace the one with this id. It is stored as written."""
-        record = answer.model_dump(exclude={"replace"})
-        await lanes.edits.run(lambda: assistant.add_answers([record], replace=answer.replace))
-
-    @router.delete("/answers", status_code=204, responses={409: {"description": "A conflict"}})
-    async def withdraw(id: str, version: int = 0) -> None:
-        """Delete an approved answer. With a `version`, only if it has not been changed since."""
-        await lanes.edits.run(lambda: assistant.remove_answer(id, version))
 
     return router

@@ -18,8 +18,9 @@ from ..utils.allowance import Allowance
 from .api import bank_routes, drafting_routes
 from .drafter import Drafter
 from .errors import handle_errors
-from .gate import Gate
+from .gate import Gate, admin_key_beside
 from .lanes import Lanes
+from .lead import lead_routes
 from .metrics import Metrics
 from .openai import openai_routes
 from .upkeep import GREETING, Upkeep
@@ -36,6 +37,7 @@ def _warm_for_keystrokes(model: DialogModel) -> None:
 
 def create_app(folder: str, key: str = "") -> FastAPI:
     """Without a `key`, it answers only requests for a loopback host."""
+    admin_key = admin_key_beside(key)
     drafter = Drafter(folder)  # it loads its model meanwhile
     upkeep, lanes, metrics = Upkeep(folder, _warm_for_keystrokes), Lanes(), Metrics()
     assistant = upkeep.assistant
@@ -54,9 +56,10 @@ def create_app(folder: str, key: str = "") -> FastAPI:
     app = FastAPI(title="dialog-copy", version=__version__, lifespan=running, redoc_url=None)
     app.include_router(drafting_routes(assistant, drafter, lanes, metrics))
     app.include_router(openai_routes(folder, drafter, lanes))
-    app.include_router(bank_routes(assistant, lanes))
+    app.include_router(bank_routes(assistant))
+    app.include_router(lead_routes(assistant, lanes))
     app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_middleware(Gate, key=key, metrics=metrics)
+    app.add_middleware(Gate, key=key, admin_key=admin_key, metrics=metrics)
     handle_errors(app)
 
     @app.get("/", include_in_schema=False)

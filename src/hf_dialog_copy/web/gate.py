@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import os
 import secrets
 import time
 import traceback
@@ -13,18 +14,28 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..utils.errors import InputError
 from ..utils.progress import logger
 from .errors import refusal
 from .metrics import Metrics
 from .schemas import MAX_BODY_BYTES
 
 _TOO_LARGE = f"The request is too large: the limit is {MAX_BODY_BYTES:,} bytes."
+_ADMIN_KEY = "DIALOG_COPY_ADMIN_KEY"
 _DRAINED = 32 * MAX_BODY_BYTES
 
 
+def admin_key_beside(key: str) -> str:
+    admin_key = os.environ.get(_ADMIN_KEY, "").strip()
+    if admin_key and admin_key == key:
+        raise InputError(f"{_ADMIN_KEY} must differ from the agents' key.")
+    return admin_key
+
+
 class Gate:
-    def __init__(self, app: ASGIApp, key: str, metrics: Metrics) -> None:
-        self.app, self.key, self.metrics = app, key.encode(), metrics
+    def __init__(self, app: ASGIApp, key: str, admin_key: str, metrics: Metrics) -> None:
+        self.app, self.metrics = app, metrics
+        self.key, self.admin_key = key.encode(), admin_key.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -53,9 +64,15 @@ class Gate:
         host = headers.get("host", "")
         if scope["path"] == "/health":
             return None
-        if self.key and not secrets.compare_digest(_key_in(headers), self.key):
-            # A browser then asks for the key, as a password under any name.
-            challenge = {"WWW-Authenticate": 'Basic realm="Any name, and the key", charset="UTF-8"'}
+        given = _key_in(headers)
+        is_admin = bool(self.admin_key) and secrets.compare_digest(given, self.admin_key)
+        scope.setdefault("state", {})["is_lead"] = is_admin or not self.admin_key
+        if self.key and not (is_admin or secrets.compare_digest(given, self.key)):
+            # A browser then asks for the key, as a password under any name. The page has its own
+            # box for the admin key.
+            is_bearer = headers.get("authorization", "").lower().startswith("bearer")
+            basic = 'Basic realm="Any name, and the key", charset="UTF-8"'
+            challenge = {"WWW-Authenticate": "Bearer" if is_bearer else basic}
             return refusal(
                 401, "The key is missing or wrong. Send it as a Bearer token.", challenge
             )

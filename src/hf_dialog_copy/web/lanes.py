@@ -34,4 +34,5 @@ class Lanes:
         self.openings = Lane("first completions", threads=1, capacity=32)
         self.drafts = Lane("drafts", threads=1, capacity=32)
         self.feedback = Lane("sent replies", threads=2, capacity=64)
+        self.reports = Lane("reports", threads=1, capacity=8)
         self.edits = Lane("edits", threads=1, capacity=8)

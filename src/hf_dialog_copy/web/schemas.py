@@ -105,3 +105,20 @@ class NewAnswer(Answer):
 
 class StoredAnswer(Answer):
     uses: int = Field(description="How often it was sent")
+
+
+class PhraseRule(BaseModel):
+    old: str = Field(examples=["5-7 days"])
+    new: str | None = Field(None, description="Null retires it", examples=["10 days"])
+
+
+class Done(BaseModel):
+    summary: str
+
+
+class Change(BaseModel):
+    time: float = Field(description="In seconds since 1970")
+    by: str
+    action: str = Field(description="`approve`, `delete`, `retire`, `replace` or `restore`")
+    subject: str = Field(description="A phrase, or the ids of approved answers")
+    new: str | None

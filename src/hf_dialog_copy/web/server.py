@@ -17,6 +17,7 @@ from ..modeling import model_type_of
 from ..utils.errors import InputError
 from ..utils.progress import logger
 from .app import create_app
+from .gate import admin_key_beside
 from .metrics import SHARED_FOLDER
 
 _USUAL_PORTS = range(7860, 7960)
@@ -30,6 +31,7 @@ def serve(
     if port is not None and not 0 < port < 2**16:
         raise InputError("--port must be from 1 to 65535.")
     model_type_of(folder)
+    admin_key_beside(key)  # or each worker would fail by itself
     with _bound(host, port, key) as listener, TemporaryDirectory() as scratch:
         shown = f"[{host}]" if ":" in host else host
         address = f"http://{shown}:{listener.getsockname()[1]}"

@@ -13,8 +13,8 @@ from ...generation.completion import Completer
 from ...modeling import DialogModel
 from ...utils.precision import generation_precision
 
-_TAKEN = 0.535  # half, with room for the noise of a small sample
-_LOWEST, _HIGHEST, _LEAST_OFFERS = 0.2, 0.6, 200
+_TAKEN = 0.52  # half, with room for the noise of a small sample
+_LOWEST, _HIGHEST, _LEAST_OFFERS = 0.15, 0.6, 200
 
 
 @torch.inference_mode()

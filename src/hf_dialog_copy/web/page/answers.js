@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { $, ask, button, element } from "./dom.js";
+import { asLead } from "./identity.js";
 import { save, state } from "./state.js";
 
 const [questions, text, scope] = ["questions", "text", "scope"].map((name) => $(`#answer-${name}`));
@@ -17,6 +18,7 @@ function edit(answer) {
   report(answer?.id ? "You are editing a saved answer." : "");
 }
 
+/** Returns a function that opens the form with a question and a first draft of its answer. */
 export function setUpAnswers(onChange) {
   /** The form keeps its text unless the server has saved it. */
   async function attempt(work) {
@@ -30,7 +32,7 @@ export function setUpAnswers(onChange) {
 
   async function remove({ id, version }) {
     if ((await ask("Delete this approved answer?", "Delete", "Keep it")) !== "Delete") return;
-    await attempt(() => call(`answers?id=${encodeURIComponent(id)}&version=${version}`, undefined, "DELETE"));
+    await attempt(() => asLead("answers", { id, version }, undefined, "DELETE"));
     onChange();
   }
 
@@ -51,11 +53,13 @@ export function setUpAnswers(onChange) {
       element("div", { className: "actions" }, button("Edit", () => open(answer)), button("Delete", () => remove(answer))),
     );
 
-  $("#open-answers").onclick = () => {
+  function showDialog() {
     edit(state.answer);
     $("#answers").showModal();
     attempt(async () => {});
-  };
+  }
+
+  $("#open-answers").onclick = showDialog;
   $("#answer-form").oninput = () => {
     state.answer = { ...state.answer, questions: questions.value.split("\n"), text: text.value, scope: scope.value, isChanged: true };
     save();
@@ -66,13 +70,17 @@ export function setUpAnswers(onChange) {
     const answer = state.answer;
     report("Saving…");
     attempt(async () => {
-      await call("answers", answer).catch(async (error) => {
+      await asLead("answers", {}, answer).catch(async (error) => {
         if (error.status !== 409 || (await ask(error.message, "Save mine in its place", "Leave it")) !== "Save mine in its place") throw error;
-        await call("answers", { ...answer, replace: true });
+        await asLead("answers", {}, { ...answer, replace: true });
       });
       if (state.answer === answer) edit(null);
       report("Saved.");
       onChange();
     });
+  };
+  return (question, draft) => {
+    showDialog();
+    open({ questions: [question], text: draft });
   };
 }

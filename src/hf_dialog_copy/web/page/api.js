@@ -3,11 +3,11 @@ export class Refusal extends Error {}
 
 const PATIENCE = 30_000;
 
-export async function call(path, body, method = body ? "POST" : "GET") {
+export async function call(path, body, method = body ? "POST" : "GET", headers = {}) {
   // An address that came with a name and password cannot be fetched from.
   const response = await fetch(new URL(`v1/${path}`, location.origin + location.pathname), {
     method,
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", ...headers },
     body: body && JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value),
     signal: AbortSignal.timeout(PATIENCE),
   });

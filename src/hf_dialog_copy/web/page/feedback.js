@@ -2,6 +2,7 @@
 
 import { insist } from "./api.js";
 import { notify } from "./dom.js";
+import { ownName } from "./identity.js";
 import { conversation, newId, save, state } from "./state.js";
 
 let isPosting = false;
@@ -27,7 +28,7 @@ export function reportChanges(before) {
 
 function give({ content, sent: { key, offered, completed } }, turns) {
   const id = (state.learnt[key] = newId());
-  state.outbox.push({ ...conversation(turns), conversation: state.work.id, sent: content, offered, completed, id });
+  state.outbox.push({ ...conversation(turns), conversation: state.work.id, agent: ownName(), sent: content, offered, completed, id });
 }
 
 /** One that is still waiting may have arrived all the same, so the server is told in any case. */

@@ -3,6 +3,7 @@ import { insist } from "./api.js";
 import { $, ask, button, element, notify } from "./dom.js";
 import { blanksIn, goToBlank, showReply } from "./editor.js";
 import { post, reportChanges } from "./feedback.js";
+import { setUpLead } from "./lead.js";
 import { change, changes, conversation, emptyWork, newId, save, state, undo } from "./state.js";
 import { showCases, showSuggestions } from "./suggestions.js";
 import { turnsIn } from "./transcript.js";
@@ -118,7 +119,7 @@ async function send(event) {
 }
 
 function onKey(event) {
-  const isTyping = event.target.matches("textarea, select") || event.ctrlKey || event.metaKey;
+  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])") || event.ctrlKey || event.metaKey;
   const number = event.code.match(/^(?:Digit|Numpad)([1-9])$/)?.[1];
   const isFolded = numbered[number - 1]?.is_reliable === false && !$("#suggestions details").open;
   if (!numbered[number - 1] || $("dialog[open]") || (isTyping && !event.altKey) || event.ctrlKey) return;
@@ -164,7 +165,7 @@ $("#ask").onsubmit = addMessage;
 $("#answer").onsubmit = send;
 document.onkeydown = onKey;
 changes.addEventListener("change", ({ detail }) => reportChanges(detail));
-setUpAnswers(suggest);
+setUpLead({ onChange: suggest, writeAnswer: setUpAnswers(suggest) });
 
 $("#message").value = state.message;
 show();

@@ -54,7 +54,7 @@ function card(suggestion, number, { onUse, onSources }) {
 
 /** Returns them in the order of their number keys. */
 export function showSuggestions(found, actions) {
-  const all = found?.suggestions ?? [];
+  const all = found?.suggestions.filter((s) => s.reply) ?? [];
   const [sure, unsure] = [true, false].map((is) => all.filter((s) => s.is_reliable === is));
   const cards = [...sure, ...unsure].map((suggestion, n) => card(suggestion, n + 1, actions));
   const summary = element("summary", {}, `${unsure.length} not reliable`);
