@@ -18,7 +18,7 @@ from filelock import FileLock
 from hypothesis import settings
 from transformers import BertConfig, BertModel, BertTokenizer, pipeline
 
-from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Example, Turn
+from hf_dialog_copy import CaseBank, CCNConfig, Dialogue, Example, Turn, complete, suggest
 from hf_dialog_copy.cli import main
 from hf_dialog_copy.modeling import MODELS
 from hf_dialog_copy.retrieval.indexing import encoder_for
@@ -80,6 +80,23 @@ def bank_of(*dialogues, config=None, **options):
 def replies(bank, *texts, count=3, excluded=()):
     [cases] = bank.search([dialogue("", *texts).turns], count, [excluded])
     return [case.reply.content for case in cases]
+
+
+def ways_out(model, question, typed):
+    """All that a model offers for a question, from the reply's start and after `typed`."""
+    chat, texts = [user(question)], []
+    pipe = pipeline("text-generation", model=model, tokenizer=model.tokenizer)
+    sampling = {"do_sample": True, "temperature": 1.5, "num_return_sequences": 8}
+    torch.manual_seed(0)
+    for start in dict.fromkeys(["", typed]):
+        texts += (found.reply for found in suggest(model, chat, 10, typed=start).suggestions)
+        for options in {}, {"num_beams": 3}, sampling:
+            found = pipe([*chat, assistant(start)] if start else chat, **options)
+            texts += (its["generated_text"][-1]["content"] for its in found)
+        while len(start) < 200 and (offer := complete(model, chat, start).text):
+            start += offer
+        texts.append(start)
+    return "\n".join(texts)
 
 
 def contents(folder):

@@ -55,6 +55,7 @@ def test_without_an_act_it_is_predicted_and_suggestions_differ_by_it(folder):
 
 def test_an_added_case_without_a_label_is_found_by_its_act(folder):
     model, chat = load_model(str(folder)), [user("The strap of my new bag is torn")]
-    add_cases(model, [[*chat, assistant("Is the strap broken?")]])
+    other = [user("The strap of my old bag is torn")]
+    add_cases(model, [[*its, assistant("Is the strap broken?")] for its in (chat, other)])
     assert model.reply([chat], dialog_act="question") == ["Is the strap broken?"]
     assert model.reply([chat], dialog_act="directive") != ["Is the strap broken?"]

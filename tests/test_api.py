@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
-from conftest import assistant, contents, tiny_model, user
+from conftest import assistant, contents, on_disk, tiny_model, user
 from openai import OpenAI
 from servers import ask, serving, until
 
@@ -164,7 +164,17 @@ def test_a_sent_reply_is_private_durable_and_offered_by_every_worker(trained_fol
         assert {ask(shared + path, Authorization="Bearer no")[0] for path in paths} == {401}
         assert ask(shared, **basic)[0] == ask(f"{shared}/health")[0] == 200
 
-        feedback = {"messages": NEW, "offered": replies(killed, NEW), "sent": SENT}
+        feedback = {"messages": NEW, "offered": ["What is your order number?"], "sent": SENT}
+        earlier = [user("Hi, I'm Ottoline. Can you repair antique gramophones?")]
+        ask(
+            f"{killed}/v1/feedback",
+            {
+                "messages": earlier,
+                "sent": KEPT.format("Ottoline"),
+                "offered": [{"reply": "No.", "is_reliable": True}],
+            },
+        )
+        assert "workshop" not in str(replies(shared, asking, key))
         with writing(folder):  # as during training
             status, recorded = ask(f"{killed}/v1/feedback", feedback)
         assert (status, recorded["outcome"]) == (200, "ignored")
@@ -190,6 +200,39 @@ def test_a_sent_reply_is_private_durable_and_offered_by_every_worker(trained_fol
     assert stats["unanswered"] == [
         {"question": "Hi, I'm [name]. Do you repair antique gramophones?", "count": 1}
     ]
+
+
+def test_only_the_admin_key_opens_the_leads_routes(trained_folder, tmp_path):
+    folder = shutil.copytree(trained_folder, tmp_path / "model")
+    environment = os.environ | {"DIALOG_COPY_KEY": "k3y", "DIALOG_COPY_ADMIN_KEY": "b0ss"}
+    agent, lead = ({"Authorization": f"Bearer {key}"} for key in ("k3y", "b0ss"))
+    requests = [
+        ("answers?by=Kit", {"id": "a", "text": "We close at five."}, "POST"),
+        ("answers?id=a", None, "DELETE"),
+        ("phrases/rules?by=Kit", {"old": "Harbour Road", "new": "Mill Road"}, "POST"),
+        *((path, None, "GET") for path in ("phrases", "phrases/rules", "unshared", "stats")),
+        ("phrases/rules?old=harbour+road&by=Sam", None, "DELETE"),
+        ("changes", None, "GET"),
+    ]
+    with serving("hf_dialog_copy", "serve", folder, env=environment) as url:
+        before = contents(folder)
+        assert {ask(f"{url}/v1/{path}", *rest, **agent)[0] for path, *rest in requests} == {403}
+        assert contents(folder) == before
+        assert ask(f"{url}/v1/answers", **agent) == (200, []) and replies(url, CHAT, lead)
+        answers = [ask(f"{url}/v1/{path}", *rest, **lead) for path, *rest in requests]
+    assert {status for status, _ in answers} == {200, 204}
+    assert [(change["by"], change["action"]) for change in answers[-1][1]] == [
+        ("Sam", "restore"),
+        ("Kit", "replace"),
+        ("somebody at 127.0.0.1", "delete"),
+        ("Kit", "approve"),
+    ]
+    assert "close at five" not in on_disk(folder)
+
+
+def test_an_admin_key_that_agents_have_too_is_refused(refusal, trained_folder, monkeypatch):
+    monkeypatch.setenv("DIALOG_COPY_ADMIN_KEY", "k3y")
+    assert "must differ" in refusal("serve", trained_folder, "--key", "k3y")
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -123,7 +123,9 @@ def test_threads_share_a_bounded_cache(any_model, monkeypatch):
 def test_an_edit_of_the_bank_reaches_a_conversation_in_progress(trained_folder):
     model, chat = load_model(str(trained_folder)), [user("How long does a voucher last?")]
     assert "years" not in typed_out(model, chat, "A voucher la")
-    add_cases(model, [{"id": "v", "messages": [*chat, assistant("A voucher lasts two years.")]}])
+    reply = assistant("A voucher lasts two years.")
+    add_cases(model, [{"id": "v", "messages": [*chat, reply]}])
+    add_cases(model, [{"id": "w", "messages": [user("How long does my voucher last?"), reply]}])
     assert typed_out(model, chat, "A voucher la") == "A voucher lasts two years."
     remove_cases(model, ["v"])
     assert "years" not in typed_out(model, chat, "A voucher la")

@@ -53,16 +53,19 @@ def test_a_sent_reply_is_one_case_through_retries_and_saves(desk, folder):
     model, chat = load_model(str(folder)), [user("Hello"), assistant("Hello!"), *ASKING]
     count = len(model.case_bank)
     assert {desk.record_feedback(chat, SENT, id="7").id for _ in range(2)} == {"7"}
+    assert model.reply([ASKING]) != [SENT]
+    desk.record_feedback(ASKING, SENT)
     assert model.reply([ASKING]) == [SENT]
     with editing(folder):
         desk.record_feedback([user("Do you sell harps?")], "Not yet.")  # meanwhile
     model.save_pretrained(folder)
-    assert len(model.current_bank()) == len(load_model(str(folder)).case_bank) == count + 2
+    assert len(model.current_bank()) == len(load_model(str(folder)).case_bank) == count + 3
 
 
 def test_it_is_offered_even_where_older_replies_outvote_it(desk):
     chat, sent = [user("Where do I send a return?")], "We will collect it from your door."
-    desk.record_feedback(chat, sent)
+    for customer in "ab":
+        desk.record_feedback(chat, sent, customer=customer)
     assert sent in offered(desk, chat)
 
 
@@ -70,15 +73,18 @@ def test_one_that_is_taken_back_leaves_suggestions_completions_statistics_and_th
     desk, folder
 ):
     other, typed = ReplyAssistant.from_pretrained(folder), "Yes, our workshop "
-    desk.record_feedback(ASKING, SENT, id="7")
+    for its_id in "67":
+        desk.record_feedback(ASKING, SENT, id=its_id, customer=its_id)
     assert offered(other, ASKING)[0] == SENT and "repairs" in other.complete(ASKING, typed).text
     desk.take_back("7")
     desk.record_feedback(ASKING, SENT, id="7")  # a retry that comes late
     assert (
         SENT not in offered(other, ASKING) and "repairs" not in other.complete(ASKING, typed).text
     )
+    desk.take_back("6")
     assert not desk.stats().replies and "workshop" not in on_disk(folder)
-    desk.record_feedback(ASKING, "We only sell gramophones.", id="7")
+    for its_id in "67":
+        desk.record_feedback(ASKING, "We only sell gramophones.", id=its_id, customer=its_id)
     assert offered(other, ASKING)[0] == "We only sell gramophones."
 
 
@@ -175,15 +181,31 @@ def test_an_answer_that_was_edited_after_it_was_offered_is_no_case_either(tiny):
 def test_stats_give_shares_savings_and_the_questions_to_answer(desk, folder, cli):
     assert "No feedback yet" in cli("stats", folder).out
     for sent in "It ships today.", "It ships soon.":
-        desk.record_feedback([user("Is it late?")], sent, ["It ships today."], was_reliable=True)
+        desk.record_feedback(
+            [user("Is it late?")], sent, ["It ships today."], was_reliable=True, agent="kit"
+        )
     for text in ("Do you repair harps?", "do you repair harps"):
         desk.record_feedback([user(text)], "Yes!", ["No."], completed=1)
     stats = json.loads(cli("stats", folder, "--json").out)
     [unanswered] = stats.pop("unanswered")
     assert unanswered["count"] == 2 and "harps" in unanswered["question"]
     shares = {"accepted": 25, "edited": 25, "ignored": 50}
+    by_agent, by_day = stats.pop("by_agent"), stats.pop("by_day")
     assert stats == {"replies": 4, **shares, "typing_saved": round(100 * 23 / 33, 1)}
-    assert "repair harps" in cli("stats", folder).out
+    assert {name: row["accepted"] for name, row in by_agent.items()} == {"": 0, "kit": 50}
+    assert sum(row["replies"] for row in by_day.values()) == 4
+    assert all(text in cli("stats", folder).out for text in ("repair harps", "kit", *by_day))
+
+
+def test_unanswered_questions_are_grouped_and_leave_out_small_talk(tiny):
+    questions = ["Can I get my harp tuned?", "I need my harp tuned", "tuned harp please", "Refund?"]
+    for question in questions:
+        tiny.record_feedback([user(question)], "Let me see.")
+    for talk in "Yes, exactly", "ok thanks!", "That's right", "Ja, genau", "好的，谢谢", "The blue":
+        tiny.record_feedback(alternating(["My harp is flat", "The old one?", talk]), "Good.")
+    groups = tiny.stats().unanswered
+    assert [group["count"] for group in groups] == [3, 1]
+    assert "harp" in groups[0]["question"] and groups[1]["question"] == "Refund?"
 
 
 @given(st.lists(st.text("ab .", max_size=20), max_size=3), st.text("ab .", min_size=1))

@@ -138,7 +138,9 @@ def test_a_folder_of_format_2_loses_nothing(format_2, first, cli, chats_file):
     assert {"Yes, call us on 0800 555 0199.", *sent} <= set(desk.model.case_bank.replies)
     assert [answer.text for answer in desk.answers()] == ["We close at five."]
     stats = desk.stats()
-    assert (stats.replies, stats.accepted, len(stats.unanswered)) == (3, 33.3, 2)
+    assert (stats.replies, stats.accepted) == (3, 33.3)
+    assert sum(day.replies for day in stats.by_day.values()) == 3
+    assert stats.unanswered == [{"question": "Do you repair harps?", "count": 1}]
 
     desk.add_cases([{"question": "Is the blue heron ready?", "answer": "Ring 0800 555 0199."}])
     assert "Ring 0800 555 0199." in desk.model.current_bank().replies

@@ -3,8 +3,9 @@
 import random
 
 import pytest
-from conftest import dialogue
+from conftest import dialogue, tiny_model, user
 
+from hf_dialog_copy import ReplyAssistant
 from hf_dialog_copy.privacy import Policy, Redactor, blanked, check_draft
 from hf_dialog_copy.text import Text
 
@@ -47,18 +48,28 @@ def test_what_agents_always_say_stays_and_what_varies_goes():
     assert checked("You have 5 bags.", "", policy) == "You have [number] bags."
 
 
+def test_a_limit_that_was_changed_stays_with_both_its_values():
+    replies = ["Refunds arrive within 5 days."] * 18 + ["Refunds arrive within 10 days."] * 2
+    past = [dialogue(str(n), f"Hello {'!' * n}", reply) for n, reply in enumerate(replies)]
+    redactor = Redactor(past, "assistant")
+    assert [blanked(d, redactor.private_in(d)).turns[1].content for d in past] == replies
+
+
 @pytest.mark.parametrize(
-    ("reply", "expected"),
+    ("reply", "once", "twice"),
     [
-        ("A voucher now lasts two years. We open at 9 am.", None),
-        ("Your parcel comes at 3 pm.", "Your parcel comes at [time]."),
-        ("The van comes on Friday.", "The van comes on [date]."),
-        ("The driver is 8 minutes away.", "The driver is [number] minutes away."),
+        ("We open at 9 am.", "We open at [time].", "We open at 9 am."),
+        (
+            "A voucher lasts two years.",
+            "A voucher lasts [number] years.",
+            "A voucher lasts two years.",
+        ),
+        ("The van comes on Friday.", "The van comes on [date].", "The van comes on [date]."),
     ],
 )
-def test_a_reply_added_on_purpose_keeps_only_what_holds_for_everybody(reply, expected):
-    added = dialogue("1", "Well?", reply)
-    redactor = Redactor(
-        [added], "assistant", joining=lambda: ["The driver is [number] minutes away."]
-    )
-    assert blanked(added, redactor.private_in(added)).turns[1].content == (expected or reply)
+def test_a_term_in_a_sent_reply_needs_two_customers(reply, once, twice):
+    desk = ReplyAssistant(tiny_model(min_customers=2))
+    for customer, expected in ("a", once), ("a", once), ("b", twice):
+        desk.record_feedback([user("Well?")], reply, customer=customer)
+        bank = desk.model.current_bank()
+        assert bank.edited_case(len(bank) - 1).reply.content == expected

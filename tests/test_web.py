@@ -1,5 +1,6 @@
 """The page, in headless Chromium."""
 
+import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -229,6 +230,60 @@ def test_a_conflict_between_answers_is_shown_and_can_be_overruled(page, folder):
         click(page, choice)
         expect(page.locator("#answer-list .draft")).to_have_text([text])
     editor.remove_answer(editor.answers()[0].id)
+
+
+def test_the_lead_changes_phrases_approves_a_reply_and_reads_the_figures(
+    visit, trained_folder, tmp_path
+):
+    folder, question = shutil.copytree(trained_folder, tmp_path / "model"), "Do you tune harps?"
+    environment = os.environ | {"DIALOG_COPY_ADMIN_KEY": "schlüssel"}
+    with serving("hf_dialog_copy", "serve", folder, env=environment) as url:
+        page = visit(url, learns=True)
+        page.get_by_label("Your name").fill("Agent 1")
+        say(page, question)
+        unfold(page)
+        page.fill("#reply", "Yes, we tune <b>harps</b> gladly.")
+        with page.expect_response("**/v1/feedback"):
+            click(page, "Send")
+        say(page, RETURN)
+        expect(first_draft(page)).to_contain_text("within 30 days")
+
+        click(page, "Team lead")
+        for key in "wrong", "schlüssel":
+            page.get_by_label("Name for the log").fill("Kit")
+            page.get_by_label("Admin key", exact=True).fill(key)
+            with page.expect_response("**/v1/phrases/rules?*"):
+                page.keyboard.press("Enter")
+        page.get_by_label("Words to find").fill("30 days")
+        page.keyboard.press("Enter")
+        expect(page.locator("#phrase-list .draft").first).to_contain_text("within 30 days")
+        page.get_by_label("New wording").fill("45 days")
+        page.keyboard.press("Enter")
+        expect(first_draft(page)).to_contain_text("within 45 days")
+        expect(page.locator("#phrase-list .draft").first).to_contain_text("within 45 days")
+        click(page, "Restore")
+        expect(first_draft(page)).to_contain_text("within 30 days")
+        page.get_by_label("Words to find").fill("returns desk")
+        click(page, "Retire all")
+        expect(page.locator("#rule-list")).to_contain_text("Retired")
+        expect(first_draft(page)).not_to_contain_text("returns desk")
+
+        click(page, "Statistics")
+        expect(page.get_by_role("table", name="By agent")).to_contain_text("Agent 1")
+        expect(page.locator("#unanswered-list")).to_contain_text(question)
+        click(page, "Sent replies")
+        click(page, "Approve…")
+        expect(page.locator("#answer-questions")).to_have_value(question)
+        click(page, "Save answer")
+        expect(page.locator("#answer-list .draft")).to_contain_text("harps")
+        page.keyboard.press("Escape")
+        expect(page.locator("#unshared-list")).to_have_text("No sent reply is waiting.")
+        click(page, "Changes")
+        expect(page.locator("#change-list li")).to_contain_text(
+            ["Kit saved", "Kit retired", "Kit restored", "Kit replaced “30 days” with “45 days”"]
+        )
+    [approved] = ReplyAssistant.from_pretrained(folder, lazy=True).answers()
+    assert approved.questions == (question,) and "harps" in approved.text
 
 
 def test_an_approved_answer_is_added_and_edited(page):

@@ -26,11 +26,10 @@ class Stats(Outcomes):
 
 
 def stats_of(events: Sequence[Event], unanswered: list[dict[str, Any]]) -> Stats:
-    dated = [event for event in events if event.get("time")]
     return Stats(
         **asdict(_outcomes(events)),
         unanswered=unanswered,
-        by_day=_split(dated, lambda event: date.fromtimestamp(event["time"]).isoformat()),
+        by_day=_split(events, lambda event: date.fromtimestamp(event["time"]).isoformat()),
         by_agent=_split(events, lambda event: event.get("agent", "")),
     )
 

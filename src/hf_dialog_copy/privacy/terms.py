@@ -10,7 +10,7 @@ from ..dialogue import Turn
 from ..text import Blank, Span, Text
 from ..text.specifics import find_specifics, parts_of, stated_in
 
-_MANY, _ALWAYS = 11, 0.8
+_MANY, _ALWAYS, _FEW_VALUES = 11, 0.8, 3
 _FRAMES = ((1, 1), (4, 0), (2, 2), (0, 4))  # numbers of words before and after
 _REACH = 4
 _is_a_limit = regex.compile(
@@ -28,6 +28,10 @@ class Specific(NamedTuple):
     def key(self) -> str:
         """With a word on each side, since "5 days" may be a term where "5 bags" is none."""
         return " ".join([*self.before[-1:], self.text, *self.after[:1]])
+
+    @property
+    def is_a_limit(self) -> bool:
+        return bool(_is_a_limit(" ".join([*self.before, ""])))
 
     @property
     def frames(self) -> list[tuple[str, ...]]:
@@ -77,19 +81,18 @@ def learn_terms(said: Iterable[tuple[Said, int]], least: int) -> list[str]:
                 unprompted[specific.key].append((specific, weight))
 
     def is_fixed(specific: Specific) -> bool:
-        phrases = (frame for frame in specific.frames if sum(map(str.isalpha, frame)) >= 2)
-        counts = ((values[frame][specific.text], values[frame].total()) for frame in phrases)
-        return any(count >= max(least, _ALWAYS * total) for count, total in counts)
+        phrases = [values[frame] for frame in specific.frames if sum(map(str.isalpha, frame)) >= 2]
+        if specific.is_a_limit:  # a company changes those now and then
+            return any(len(counts) <= _FEW_VALUES for counts in phrases)
+        return any(c[specific.text] >= max(least, _ALWAYS * c.total()) for c in phrases)
 
     def is_term(uses: list[tuple[Specific, int]]) -> bool:
         first, count = uses[0][0], sum(weight for _, weight in uses)
-        if _is_a_limit(" ".join([*first.before, ""])):
-            return count >= least  # a company has many limits, and changes them
         fixed = sum(weight for specific, weight in uses if is_fixed(specific))
         # In much data, some long phrase keeps its value a few times by chance.
         near = values[first.frames[0]]
-        enough = least if 2 * near[first.text] > near.total() else max(least, _MANY)
-        return fixed >= enough and 2 * fixed > count
+        is_usual = first.is_a_limit or 2 * near[first.text] > near.total()
+        return fixed >= (least if is_usual else max(least, _MANY)) and 2 * fixed > count
 
     return sorted(key for key, uses in unprompted.items() if is_term(uses))
 
