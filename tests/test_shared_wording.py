@@ -86,6 +86,14 @@ def test_the_shared_sentences_of_a_reply_are_offered_without_the_rest(desk):
     assert any("walnut" in case.messages[-1]["content"] for case in found.cases)
 
 
+def test_a_sentence_goes_with_the_one_that_it_refers_to(desk):
+    question = "Do you repair antique gramophones?"
+    for word in "walnut", "marble":
+        reply = f"We do. I will post a {word} box. Please send it back. Have a good day."
+        desk.record_feedback([user(question)], reply, customer=word)
+    assert desk.suggest([user(question)]).suggestions[0].reply == "We do. Have a good day."
+
+
 def test_an_insult_sent_once_does_not_displace_the_usual_reply(desk):
     chat = [user("Where is order QX-48213?")]
     usual = desk.suggest(chat, 1).suggestions[0].reply

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,17 +62,28 @@ class Completer:
     def probs_after(self, ids: Ids) -> np.ndarray:
         return self._after(ids).probs
 
-    def likeliest_after(
-        self, ids: Ids, is_first: bool, among: np.ndarray | None = None
-    ) -> tuple[int, float]:
-        """Of the words that may be offered there, with its chance.
+    def likeliest_after(self, ids: Ids, is_first: bool) -> tuple[int, float]:
+        """Of the words that may be offered there, with its chance."""
+        probs = self.probs_after(ids) * self._allowed_after(ids, is_first)
+        return int(probs.argmax()), float(probs.max())
 
-        The first word of an offer may be any of the conversation's, as it is copied from there.
+    def _allowed_after(self, ids: Ids, is_first: bool) -> np.ndarray:
+        """[V] The first word of an offer may be any of the conversation's."""
+        is_allowed = self._after(ids).is_allowed
+        return is_allowed | self._is_said if is_first else is_allowed
+
+    def _likeliest_of(self, longer: np.ndarray, ids: Ids, begun: str) -> tuple[int, float]:
+        """Of the words that begin so.
+
+        In any context, that may be the commonest shared one, since no one reply decides which that
+        is. A vocabulary has its commonest words first.
         """
-        step = self._after(ids)
-        probs = step.probs * (step.is_allowed | self._is_said if is_first else step.is_allowed)
-        best = int(probs.argmax() if among is None else among[probs[among].argmax()])
-        return best, float(probs[best])
+        is_allowed = self._allowed_after(ids, is_first=True)
+        if begun.strip():
+            shared = (n for n in sorted(longer) if self._guard.shares(self.words.text_of(n)))
+            is_allowed[list(islice(shared, 1))] = True
+        probs = (self.probs_after(ids) * is_allowed)[longer]
+        return int(longer[probs.argmax()]), float(probs.max())
 
     def _after(self, ids: Ids) -> _Step:
         return self._steps.get_all([ids], lambda _: [self._step(ids)])[0]
@@ -93,7 +104,7 @@ class Completer:
             probs, word = self.probs_after(ids), self.words.id_of(words.words[place])
             if (longer := endings.get(place)) is not None:
                 rest = words.rest(place)
-                best, its_chance = self.likeliest_after(ids, True, longer)
+                best, its_chance = self._likeliest_of(longer, ids, rest)
                 text = _ending(rest, self.text_of(best, words.words[:place]), typed)
                 options.append(Continuation((*ids, best), text, chance * its_chance))
                 unknown = _UNKNOWN * _LETTER ** len(rest.strip())

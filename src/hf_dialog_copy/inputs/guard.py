@@ -9,7 +9,18 @@ from ..privacy import check_draft
 from ..privacy.titles import Titles
 from ..retrieval.shared import Limits
 from ..text import Text
-from ..text.runs import BLANK, END, MARK, START, Context, after, is_skipped, key_at, runs_in
+from ..text.runs import (
+    BLANK,
+    END,
+    MARK,
+    START,
+    Context,
+    after,
+    is_skipped,
+    key_at,
+    key_of_word,
+    runs_in,
+)
 from ..text.sentences import sentence_spans
 from .facts import Facts
 
@@ -91,6 +102,11 @@ class Guard:
     def said_keys(self) -> frozenset[int]:
         """Those of the conversation's own words."""
         return self._own.words - self.limits.swear_keys
+
+    def shares(self, word: str) -> bool:
+        """Whether it is in any shared run of words."""
+        key, runs = key_of_word(word), self.limits.runs
+        return (not runs or key in runs.keys) and key not in self.limits.swear_keys
 
     def outdated_keys(self, cursor: Cursor) -> set[int]:
         """Those that would have come next, before the lead changed some phrase."""

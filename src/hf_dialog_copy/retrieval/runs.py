@@ -1,7 +1,7 @@
 """Counts the customers who were sent each sentence, and each run of three words."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,15 @@ class ReplyWords(HashedTexts):
         mixed = self.runs() * np.uint64(_MIX)
         return np.add.reduceat((mixed ^ mixed >> 32) * np.uint64(_MIX), starts), starts
 
+    def opens_any(self, sentence: str) -> bool:
+        """Whether some reply begins with it."""
+        return self._openings.issuperset(_numbers_of(sentence).tolist())
+
+    @cached_property
+    def _openings(self) -> frozenset[int]:
+        numbers, starts = self.sentences()
+        return frozenset(numbers[np.isin(starts, self.lengths.cumsum() - self.lengths)].tolist())
+
 
 class SharedRuns:
     """Sorted arrays of the runs and sentences that enough customers were sent."""
@@ -61,6 +70,11 @@ class SharedRuns:
     def lost(cls, old: ReplyWords, new: ReplyWords) -> Self:
         """The runs that only the `old` replies hold."""
         return cls(np.setdiff1d(old.runs(), new.runs()), np.zeros(0, np.uint64))
+
+    @cached_property
+    def keys(self) -> frozenset[int]:
+        """Those of all the runs' words."""
+        return frozenset(np.unique(self._runs & _WORD).tolist())
 
     def after(self, context: Context) -> frozenset[int]:
         """The keys that may come next."""

@@ -14,7 +14,7 @@ import numpy as np
 from ..configuration import DialogConfig
 from ..dialogue import Example, Turn
 from ..privacy import Policy
-from ..privacy.languages import languages_of
+from ..privacy.languages import languages_of, listed
 from ..privacy.swearing import swear_words, swears
 from ..privacy.terms import Said, learn_terms, said_in
 from ..store import Entry
@@ -28,6 +28,8 @@ from .phrase_rules import PhraseRules
 from .runs import ReplyWords, SharedRuns
 
 _is_a_step = re.compile(r"\d\d?[.)] ").match
+_find_words = re.compile(r"\w+").findall
+_REFERRING = listed("referring")
 _said_in = lru_cache(maxsize=32_768)(said_in)
 
 
@@ -132,16 +134,24 @@ class SharedWording:
     def sendable(self, reply: str) -> str:
         """The part of an edited reply that may be offered."""
         if reply not in self._sendable:
-            kept: list[str] = []
+            kept, is_after_gap = list[str](), False
             for sentence in split_sentences(reply):
-                if self.may_offer(sentence):
+                if self.may_offer(sentence) and not (is_after_gap and self._refers_back(sentence)):
                     kept.append(sentence)
-                elif _is_a_step(sentence):
+                    is_after_gap = False
+                    continue
+                if _is_a_step(sentence):
                     break  # a list with a gap would mislead
-                elif kept and kept[-1].rstrip().endswith((":", "：")):
+                if kept and kept[-1].rstrip().endswith((":", "：")):
                     kept.pop()
+                is_after_gap = True
             self._sendable[reply] = "".join(kept).strip()
         return self._sendable[reply]
+
+    def _refers_back(self, sentence: str) -> bool:
+        """Whether it needs the sentence before it, as "Please send it to me" does."""
+        words = _find_words(sentence.casefold())
+        return not (_REFERRING.isdisjoint(words) or self._words.opens_any(sentence))
 
     @cached_property
     def shares(self) -> np.ndarray:
