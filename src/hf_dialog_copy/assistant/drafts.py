@@ -119,11 +119,12 @@ class Drafting:
         confidence = self.choice.confidence(agreement, self.familiarity)
         trust = self.choice.trust(pool, candidate.text, confidence)
         is_cut = candidate.draft is not None and candidate.draft.is_cut
+        is_sound = not is_cut and bool(case or not self.bank.shared.is_scarce)
         return Suggestion(
             "".join(word.text for word in words),
             confidence,
             words,
-            self.choice.is_reliable(trust, self.familiarity) and not is_cut,
+            self.choice.is_reliable(trust, self.familiarity) and is_sound,
             candidate.kind,
             case.dialogue.id if case else None,
             self._act_of(candidate),

@@ -27,6 +27,7 @@ from ..text.sentences import split_sentences
 from .phrase_rules import PhraseRules
 from .runs import ReplyWords, SharedRuns
 
+_SCARCE = 0.15
 _is_a_step = re.compile(r"\d\d?[.)] ").match
 _find_words = re.compile(r"\w+").findall
 _REFERRING = listed("referring")
@@ -164,10 +165,15 @@ class SharedWording:
         replies = words.lengths.cumsum().searchsorted(starts, "right")
         return np.bincount(replies, sizes, len(words.lengths)) / words.lengths.clip(min=1)
 
-    @property
+    @cached_property
     def share(self) -> float:
         """The same for all the replies together."""
         return float(self.shares @ self._words.lengths / max(1, len(self._words.words)))
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether agents write so freely that a draft can only string common words together."""
+        return self.share < _SCARCE
 
 
 def _settle_terms(

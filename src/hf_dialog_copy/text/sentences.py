@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import regex
 
 from .spans import Text
+from .words import GLUE
 
 _BETWEEN = regex.compile(r"(?<=[.!?…؟।][\"'”’)]?)\s+|(?<=[。！？])(?![。！？”])|\s*\n\s*")
 _LOOP_WORDS = 8  # a run this long is not said twice by chance
@@ -46,6 +47,8 @@ def sentence_spans(words: Sequence[str]) -> list[tuple[int, int]]:
     for place, word in enumerate(words):
         if word.strip(" ") in _ENDS:
             has_ended = has_ended or is_end(words, place)
+        elif word == GLUE and "".join(words[place + 1 : place + 2]).strip()[:1].islower():
+            has_ended = False  # as in "a .csv file"
         elif has_ended and word.strip() and (word not in _CLOSING or words[place - 1].isspace()):
             starts.append(place)
             has_ended = False
@@ -56,8 +59,8 @@ def sentence_spans(words: Sequence[str]) -> list[tuple[int, int]]:
 def split_sentences(text: str) -> tuple[str, ...]:
     """The same as pieces of the text, each with the space after it.
 
-    >>> split_sentences("1. Ask Mr. Hale. Then wait")
-    ('1. Ask Mr. Hale. ', 'Then wait')
+    >>> split_sentences("1. Ask Mr. Hale. Then send a .csv file")
+    ('1. Ask Mr. Hale. ', 'Then send a .csv file')
     """
     words = Text.of(text)
     ends = list(accumulate(map(len, words.shown())))

@@ -21,7 +21,7 @@ _SAMPLE_SHARES, _MARGINS = (0.0, 0.2, 0.4, 0.6, 0.8), (-0.05, -0.02, 0.01, 0.04)
 _NOISE = 0.5  # in overlap summed over the examples: what a setting must gain on the default
 # In mean overlap: what samples must gain to be worth their time, and drafts to be preferred to
 # replies that a person wrote.
-_COST_OF_SAMPLING, _COST_OF_DRAFTS = 0.002, 0.006
+_COST_OF_SAMPLING, _COST_OF_DRAFTS = 0.006, 0.006
 _PULL = 0.2
 # At least this share of first suggestions is reliable, unless that would take in hopeless ones.
 _RELIABLE_SHARE, _HOPELESS, _GOOD = 0.36, 0.02, 0.2
