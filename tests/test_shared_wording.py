@@ -102,6 +102,11 @@ def test_an_insult_sent_once_does_not_displace_the_usual_reply(desk):
     assert "television" not in ways_out(desk.model, chat[0]["content"], "Stop pestering us, ")
 
 
+def test_a_start_that_no_shared_wording_goes_on_from_gets_nothing_reliable(desk):
+    found = desk.suggest([user("Where is order QX-48213?")], typed="The walnut violin ")
+    assert not any(its.is_reliable for its in found.suggestions)
+
+
 def test_a_callers_own_cases_are_not_held_to_the_rule(pipe):
     chat = [user("Where is order QX-48213?")]
     case = [user("Where is order QX-1?"), assistant("Sorry, the walnut harbour is closed.")]

@@ -119,9 +119,11 @@ class Drafting:
         confidence = self.choice.confidence(agreement, self.familiarity)
         trust = self.choice.trust(pool, candidate.text, confidence)
         is_cut = candidate.draft is not None and candidate.draft.is_cut
-        is_sound = not is_cut and bool(case or not self.bank.shared.is_scarce)
+        reply = "".join(word.text for word in words)
+        is_whole = not is_cut and reply.strip() != self.typed.strip()
+        is_sound = is_whole and bool(case or not self.bank.shared.is_scarce)
         return Suggestion(
-            "".join(word.text for word in words),
+            reply,
             confidence,
             words,
             self.choice.is_reliable(trust, self.familiarity) and is_sound,

@@ -74,9 +74,9 @@ def _same_words(texts: Sequence[str]) -> np.ndarray:
     return np.array(table, bool)
 
 
-def _content_words(text: str, languages: tuple[str, ...]) -> list[str]:
+def _content_words(text: str, languages: tuple[str, ...]) -> set[str]:
     words = _find_words(text[:_CHARACTERS].casefold().replace("’", "'"))
-    return [word for word in words if word and word not in _empty_words(languages)]
+    return set(words) - {""} - _empty_words(languages)
 
 
 @cache

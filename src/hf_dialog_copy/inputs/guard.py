@@ -83,6 +83,9 @@ class Guard:
             yield own.after_word.get(cursor.last, ())
 
     def _is_free(self, cursor: Cursor, key: int) -> bool:
+        """Not a long row of marks, in which a decoder with nothing else to say would go on."""
+        if key == MARK:
+            return len(cursor.recent) < _RECENT or set(map(key_of_word, cursor.recent)) != {MARK}
         return any(is_skipped(context, key) for context in cursor.contexts)
 
     def allows(self, cursor: Cursor, word: str) -> bool:

@@ -50,7 +50,8 @@ export function setUpLead({ onChange, writeAnswer }) {
       const stats = await asLead("stats");
       const days = [["All", stats], ...Object.entries(stats.by_day).toReversed()];
       return () => {
-        $("#stats-tables").replaceChildren(table("Agent", Object.entries(stats.by_agent)), table("Day", days));
+        $("#by-agent").replaceChildren(table("Agent", Object.entries(stats.by_agent)));
+        $("#by-day").replaceChildren(table("Day", days));
         fill("#unanswered-list", stats.unanswered.map(questionCard), "None so far.");
       };
     },
