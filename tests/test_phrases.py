@@ -4,12 +4,12 @@ import json
 import shutil
 
 import pytest
-from conftest import assistant, user, ways_out, write_jsonl
+from conftest import assistant, tiny_model, user, ways_out, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModel
 
-from hf_dialog_copy import InputError, ReplyAssistant
+from hf_dialog_copy import Conflict, InputError, ReplyAssistant
 from hf_dialog_copy.privacy.swearing import swears
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.text.phrases import find_phrase, phrase_key, replace_phrase
@@ -106,7 +106,34 @@ def test_a_rule_can_be_changed_and_built_on(folder):
     for old, new in ("5-7 days", "9 days"), ("5-7 days", "10 days"), ("10 days", "a fortnight"):
         desk.replace_phrase(old, new)
         assert START + new in desk.suggest([user(QUESTION)]).suggestions[0].reply
+    with pytest.raises(Conflict, match="builds on '10 days'"):
+        desk.replace_phrase("5-7 days", "12 days")
+    with pytest.raises(Conflict):
+        desk.restore_phrase("5-7 days")
     assert len(desk.phrase_rules()) == 2
+
+
+@pytest.mark.parametrize(
+    ("sent", "old", "new", "expected"),
+    [
+        (["Hi.\n1. Cut the power.\n2. Touch the wire."] * 2, "cut the power", None, "Hi."),
+        (["Take a photo. Send it to me. Bye."] * 2, "a photo", None, "Bye."),
+        (["Come to Elm Yard."] * 2, "Elm Yard", "Cock Lane", "Come to Cock Lane."),
+        (
+            [f"Our harp is {n} years old." for n in (17, 23)],
+            "our",
+            "my",
+            "My harp is [number] years old.",
+        ),
+    ],
+)
+def test_what_a_rule_leaves_can_be_sent(sent, old, new, expected):
+    desk = ReplyAssistant(tiny_model(min_customers=2))
+    for customer, reply in zip("ab", sent, strict=True):
+        desk.record_feedback([user("Well?")], reply, customer=customer)
+    desk.replace_phrase(old, new) if new else desk.retire_phrase(old)
+    bank = desk.model.current_bank()
+    assert bank.shared.sendable(bank.edited_case(len(bank) - 1).reply.content) == expected
 
 
 def test_a_slip_changes_nothing(cli, refusal, folder):
@@ -133,6 +160,12 @@ def test_a_slip_changes_nothing(cli, refusal, folder):
             "Wait 5 working days or 5 working days.",
         ),
         ("Hi [name], hold on.", "hold on", r"wait \1 $0", r"Hi [name], wait \1 $0."),
+        ("Order [number]? Ring [phone].", "[phone]", "us", "Order [number]? Ring us."),
+        ("Plan A or Plan B", "Plan A", "Gold", "Gold or Plan B"),
+        ("Five days or twenty-five days", "five days", "ten days", "Ten days or twenty-five days"),
+        ("For returns: a.example/returns", "returns", "help", "For help: a.example/returns"),
+        ("See old.example/faq", "old.example", "new.example", "See new.example/faq"),
+        ("三十天或十天", "十天", "五天", "三十天或五天"),
         ("退款需要5-7天。", "5-7天", "10天", "退款需要10天。"),
     ],
 )
@@ -158,7 +191,9 @@ def test_sentences_make_up_their_text_and_each_is_found_in_it(text):
         ("你这个傻逼", True),
         ("Please assess the class in Scunthorpe, by the cockpit.", False),
         ("Your card ends in **** 1234.", False),
-        ("妈妈的订单已经发货", False),
+        ("Stop bullshitting me", True),
+        ("Click **Sign in**, or hold the white power button.", False),
+        ("妈妈的订单会在门口交给您，手机八折，一次性交清", False),
     ],
 )
 def test_swearing_is_found_by_whole_words(text, is_swearing):

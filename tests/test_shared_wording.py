@@ -6,15 +6,17 @@ import shutil
 
 import pytest
 import torch
-from conftest import assistant, dialogue, trained_once, user, ways_out, write_jsonl
+from conftest import assistant, dialogue, tiny_model, trained_once, user, ways_out, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModel
 
 from hf_dialog_copy import CCNConfig, ReplyAssistant, complete
+from hf_dialog_copy.privacy.titles import Titles
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.store.ingest import ingest
 from hf_dialog_copy.store.linking import customer_numbers
+from hf_dialog_copy.text import Text
 from hf_dialog_copy.training import TrainSettings
 
 # Ordinary words, which no recogniser takes for private, and which the sample chats lack.
@@ -102,6 +104,15 @@ def test_an_insult_sent_once_does_not_displace_the_usual_reply(desk):
     assert "television" not in ways_out(desk.model, chat[0]["content"], "Stop pestering us, ")
 
 
+def test_a_promise_sent_once_is_not_completed_though_its_runs_of_words_are_shared(desk):
+    question = "Will I get compensation for the outage?"
+    for reply in "You will get a letter.", "Nobody can get a refund.":
+        send(desk, "What happens to my harp now?", reply, customers=2)
+    desk.record_feedback([user(question)], "You will get a refund.")
+    for typed in "", "You will ", "You will get a ":
+        assert "refund" not in desk.complete([user(question)], typed).text
+
+
 def test_a_start_that_no_shared_wording_goes_on_from_gets_nothing_reliable(desk):
     found = desk.suggest([user("Where is order QX-48213?")], typed="The walnut violin ")
     assert not any(its.is_reliable for its in found.suggestions)
@@ -118,9 +129,9 @@ def test_a_callers_own_cases_are_not_held_to_the_rule(pipe):
 
 def test_swearing_is_never_offered_unless_it_is_approved(desk):
     question, start = "The tournament bracket vanished again", "Yeah, the tournament bracket is a "
-    send(desk, question, f"{start}fucking mess today. Please reload it.", customers=5)
+    send(desk, question, f"{start}fucking mess today. Please reload the page.", customers=5)
     offered = ways_out(desk.model, question, start) + ways_out(desk.model, question, f"{start}fu")
-    assert "cking" not in offered and "Please reload it." in offered
+    assert "cking" not in offered and "Please reload the page." in offered
 
     desk.add_answers([{"question": question, "answer": "Damn, it has. Reload it."}])
     assert desk.suggest([user(question)]).suggestions[0].reply == "Damn, it has. Reload it."
@@ -135,6 +146,21 @@ def test_a_title_needs_support_from_the_conversation(desk):
         assert found == f"Sorry about that. {advice}"
     assert "sir" in desk.suggest([user(f"This is Mr Cole. {problem}")]).suggestions[0].reply
     assert "sir" in desk.suggest([user(problem)], facts={"title": "Mr"}).suggestions[0].reply
+
+
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("THANK YOU MR [name]. IT IS INSURED, MRS.", "THANK YOU [name]. IT IS INSURED"),
+        ("Sir, it is insured.", "It is insured."),
+        ("Choose Mr, Mrs or Ms from the menu.", None),
+        ("Dear Sir or Madam, open MS Word or the MR scan.", None),
+        ("请先生成新的订单，再选女士外套。", None),
+    ],
+)
+def test_only_a_title_for_the_customer_is_taken_out(draft, expected):
+    words = Titles([], [], "assistant").checked(Text.of(draft).words)
+    assert Text(list(filter(None, words))).string.strip() == (expected or draft)
 
 
 def test_capitals_are_completed_in_capitals(desk):
@@ -161,6 +187,9 @@ def test_the_bar_can_be_raised_and_lifted(cli, refusal, chats_file, tmp_path):
 
     count, log = customers_needed("--min-customers", "3")
     assert count == 3 and "shared wording: sentences that at least 3 customers" in log
+    raised = tmp_path / "model---min-customers-3"
+    again = cli("train", chats_file, "--output", raised, "--overwrite", "--max-steps", 1)
+    assert "at least 3 customers" in again.err
     count, log = customers_needed("--no-privacy")
     assert count == 1 and "shared wording" not in log
     arguments = "train", chats_file, "--output", tmp_path / "other", "--min-customers"
@@ -189,6 +218,7 @@ def test_training_says_so_if_little_wording_is_shared(cli, tmp_path):
         ("Order QX-4821377 broke.", "Is QX-4821377 refunded?", True),
         ("My name is Ada Quarrington. It broke.", "Hello, my name is Ada Quarrington.", True),
         ("Ring me on 020 7946 0321.", "It is late. My number is 020 7946 0321.", True),
+        ("Order 4821377 broke.", "Is order 4821377 refunded?", True),
         ("My lamp broke.", "My lamp broke.", True),
         ("My lamp broke.", "My kettle broke.", False),
         ("Order QX-4821377 broke.", "Order QX-4821378 broke.", False),
@@ -199,6 +229,36 @@ def test_conversations_that_share_a_detail_are_one_customers(first, second, is_o
     dialogues = [dialogue("1", first, "We will see."), dialogue("2", second, "We will see.")]
     numbers = customer_numbers(ingest(dialogues, "assistant", CCNConfig()).entries)
     assert (numbers[0] == numbers[1]) == is_one
+
+
+ORDER, COLLEAGUES = (
+    {"order": {"number": "QX-4821377"}},
+    " ".join(f"p{n}@example.com" for n in range(12)),
+)
+
+
+@pytest.mark.parametrize(
+    ("sent", "customers"),
+    [
+        ([("Hi", {"customer": "C1"}), (f"Copy in {COLLEAGUES}", {"customer": "C1"})], 1),
+        ([("Order QX-4821377", {"customer": "C1"}), ("QX-4821377, ada@example.com", {})], 1),
+        ([("Hi", {"customer": "ada@example.com"}), ("It is ada@example.com", {})], 1),
+        ([("Hi", {"facts": ORDER}), ("Hello", {"facts": ORDER}), ("Order QX-4821377", {})], 1),
+        (
+            [
+                ("Hi", {"facts": {"agent name": "Kit Lee"}}),
+                ("Hello", {"facts": {"agent name": "Kit Lee"}}),
+            ],
+            2,
+        ),
+        ([("I wrote to bo@example.com", {"customer": name}) for name in "ab"], 2),
+    ],
+)
+def test_feedback_tells_customers_apart_by_all_that_it_is_given(sent, customers):
+    desk = ReplyAssistant(tiny_model())
+    for question, fields in sent:
+        desk.record_feedback([user(question)], "It is a walnut.", **fields)
+    assert [phrase.customers for phrase in desk.phrases("walnut")] == [customers]
 
 
 def tickets(rng, frame, secret, count):

@@ -39,9 +39,7 @@ def worth_of(text: str, chance: float) -> float:
 @torch.inference_mode()
 def new_completer(model: DialogGenerationMixin, turns: list[Turn], act: str | None) -> Completer:
     with generation_precision(model.device):
-        return Completer(
-            model, model.encode_prompts([Prompt(turns)], dialog_act=act, is_for_completions=True)[0]
-        )
+        return Completer(model, model.encode_prompts([Prompt(turns)], dialog_act=act)[0])
 
 
 @torch.inference_mode()

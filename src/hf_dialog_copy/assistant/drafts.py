@@ -36,7 +36,7 @@ class Suggestion:
     kind: Kind
     case: str | None  # the id of the past conversation or approved answer that it is
     act: str | None = None  # that it performs, where the model can tell
-    is_cut: bool = False  # whether the model ran out of room, or began to repeat itself
+    is_cut: bool = False  # whether the model ran out of room or of shared wording, or began to loop
 
 
 @dataclass

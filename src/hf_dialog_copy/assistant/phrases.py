@@ -1,6 +1,8 @@
 """Finding, retiring and replacing the team's phrases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations, permutations
 
 from ..retrieval.phrase_rules import PhraseRules
 from ..retrieval.phrases import Phrase, count_holding, phrases_in
@@ -9,8 +11,8 @@ from ..store.log import Change, changes_logged, log_change
 from ..store.phrases import PhraseRule, lift_phrase_rule, phrase_rules, put_phrase_rule
 from ..store.schema import EVENTS
 from ..text import Blank
-from ..text.phrases import PhraseKey, phrase_key
-from ..utils.errors import InputError, NotFound
+from ..text.phrases import PhraseKey, find_phrase, phrase_key
+from ..utils.errors import Conflict, InputError, NotFound
 from .base import AssistantBase
 
 MAX_PHRASE_CHARACTERS = 2000
@@ -63,6 +65,7 @@ class PhrasesMixin(AssistantBase):
             )
 
         def edit(db: Transaction) -> None:
+            _refuse_if_built_on(phrase_rules(db), key)
             put_phrase_rule(db, rule)
             log_change(db, by, "replace" if rule.new else "retire", *rule)
 
@@ -77,6 +80,7 @@ class PhrasesMixin(AssistantBase):
             rules = [rule for rule in phrase_rules(db) if phrase_key(rule.old) == key]
             if not rules:
                 raise NotFound("No phrase with those words is retired or replaced.")
+            _refuse_if_built_on(phrase_rules(db), key)
             lift_phrase_rule(db, rules[0])
             log_change(db, by, "restore", rules[0].old)
 
@@ -114,6 +118,19 @@ class PhrasesMixin(AssistantBase):
             UnsharedReply(question, text, agents.get(key, ""), time)
             for key, (question, text, time) in found.items()
         ]
+
+
+def _refuse_if_built_on(rules: Sequence[PhraseRule], key: PhraseKey) -> None:
+    """A later rule that names this one's new wording would silently stop matching."""
+    for earlier, later in combinations(rules, 2):
+        if not (earlier.new and phrase_key(earlier.old) == key):
+            continue
+        pairs = permutations([earlier.new, later.old])
+        if any(any(find_phrase(text, phrase_key(part))) for text, part in pairs):
+            raise Conflict(
+                f"Nothing was changed: the later rule for {later.old!r} builds on {earlier.new!r}. "
+                "Restore that first, or replace the wording that is offered now."
+            )
 
 
 def _key_of(text: str) -> PhraseKey:

@@ -98,9 +98,7 @@ def replay(complete: Complete, reply: str, by_character: bool) -> Iterator[Keyst
 
 def completer_for(model: DialogModel, example: Example, own: list[range]) -> Completer:
     prompt = Prompt(list(example.context(model.config.max_turns)))
-    return Completer(
-        model, model.encode_prompts([prompt], excluded=[own], is_for_completions=True)[0]
-    )
+    return Completer(model, model.encode_prompts([prompt], excluded=[own])[0])
 
 
 @torch.inference_mode()

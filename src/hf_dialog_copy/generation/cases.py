@@ -14,7 +14,6 @@ from ..retrieval import CaseBank
 from ..retrieval.ranking import Neighbours, Situation, neighbours_of
 from ..retrieval.retriever import Context, Excluded
 from ..store.arrays import Arrays
-from ..text import Blank
 from ..utils.errors import InputError
 from ..utils.progress import progress_bar
 from .decoder import Decoder
@@ -99,11 +98,6 @@ def distinct_cases(
     replies = sorted(weights, key=lambda reply: -weights[reply])[:count]
     total = sum(map(weights.__getitem__, replies))
     return [best[reply] for reply in replies], [weights[reply] / total for reply in replies]
-
-
-def unbroken(reply: str) -> str:
-    """Nothing if it has a word omitted, since copying across the gap makes broken text."""
-    return "" if Blank.OMITTED.strip() in reply else reply
 
 
 def turns_read(case: Example, config: DialogConfig, part_of: Callable[[str], str]) -> list[Turn]:

@@ -28,7 +28,7 @@ from ..retrieval.retriever import Excluded
 from ..text import Text
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
-from .cases import distinct_cases, find_neighbours, read_cases, turns_read, unbroken
+from .cases import distinct_cases, find_neighbours, read_cases, turns_read
 from .completion import Completer
 from .constraints import WordingConstraint
 from .decoder import Decoder
@@ -68,15 +68,11 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         reserved: Sequence[str] = (),
         excluded: Sequence[Excluded] | None = None,
         rerank: bool = True,
-        is_for_completions: bool = False,
     ) -> list[EncodedPrompt]:
         """The model's input for each prompt, with cases from the bank unless they are given.
 
         Args:
             excluded: For each prompt, the cases that it must not be shown.
-            is_for_completions: Read each case's whole reply, since any of its sentences may have
-                a shared run of words. A whole draft reads only the shared sentences, or it would
-                begin others that it cannot finish.
         """
         config, bank, contexts = self.config, self.current_bank(), [p.turns for p in prompts]
         acts = act_numbers(dialog_act, config.acts, len(prompts))
@@ -86,7 +82,7 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         else:
             part_of: Callable[[str], str] = str
             if config.aligns_cases:
-                part_of, found = unbroken if is_for_completions else bank.shared.sendable, []
+                part_of, found = bank.shared.sendable, []
                 for near in find_neighbours(self, bank, contexts, excluded, rerank, acts):
                     best, weights = distinct_cases(near, config.num_cases, part_of)
                     found.append({"retrieved": best, "case_weights": weights, "neighbours": near})

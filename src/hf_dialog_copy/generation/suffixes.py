@@ -16,7 +16,9 @@ _FLOOR = -12.0  # for a case's log weight: a long match tells even in an unlike 
 class SuffixLookup:
     def __init__(self, near: Neighbours, words: WordTable) -> None:
         self._suffixes, self._words = near.bank.views.suffixes, words
-        self._log_weights = near.log_weights
+        # Added cases are favoured, so one of them could lead a completion through its own sentence.
+        is_one_off = (near.bank.additions[0] > 0) & (near.bank.shared.shares < 1)
+        self._log_weights = np.where(is_one_off, -np.inf, near.log_weights)
 
     def __call__(self, written: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
         """For M places, the next words' ids, the lengths matched and the log weights."""

@@ -148,10 +148,12 @@ class Guard:
                 if not self.allows(cursor, word):
                     return first - len(begun)
                 cursor = self.after(cursor, [word])
-            is_last = has_ended and end == len(every) and start > len(begun)
-            if is_last and not self.allows(cursor, ""):
-                return start - len(begun)  # no shared wording went on from there
+            if has_ended and end == len(every) and start > 0 and not self.allows(cursor, ""):
+                return first - len(begun)  # no shared wording went on from there
         return len(words)
+
+    def may_end(self, words: Sequence[str], begun: Sequence[str]) -> bool:
+        return not self.limits.runs or self.allows(self.after(self.start(begun), words), "")
 
     def refuses(self, typed: Sequence[str], words: Sequence[str]) -> bool:
         """Whether the `words`, and not what was typed, make it swear or hold an old phrase."""

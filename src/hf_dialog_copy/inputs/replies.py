@@ -43,6 +43,7 @@ class Reply(NamedTuple):
         if guard:
             count = guard.sound_length(written[:count], begun, has_ended and tidy)
         is_cut, ids, written = count < len(ids) or not has_ended, ids[:count], written[:count]
+        is_cut = is_cut or bool(guard and not guard.may_end(written, begun))
         words = guard.checked(written, begun) if guard else written
         is_changed = list(map(str.__ne__, words, written))
         found = encoded.facts.fillings([*begun, *words]).items()

@@ -6,28 +6,21 @@ from functools import cache, lru_cache
 import regex
 from glin_profanity.data.dictionary import dictionary
 
-from ..text import UNSPACED
 from .languages import listed, stop_words
+from .unspaced import chinese_words
 
-_find_words = regex.compile(
-    rf"{UNSPACED}|[\w--{UNSPACED}]+(?:['’](?!s\b)\w+)?|🖕", regex.V1
-).findall
+_find_words = regex.compile(r"[\w--\p{Han}]+(?:['’](?!s\b)\w+)?|🖕", regex.V1).findall
+_find_chinese = regex.compile(r"\p{Han}[\p{Han}a-z]*").findall
+_without_bold = regex.compile(r"(?<![\w*])\*\*(\w[^*\n]*)\*\*").sub
 # With letters hidden, or inside a longer word.
-_is_disguised = regex.compile(r"(?i)fu+c+k|\b\p{L}{1,2}(?:\*{2,}|\*(?:ck|t|tch))|\bsh!t").search
-# Chinese has no spaces, so its list would find one character, or a pair like these, anywhere.
-_EVERYDAY_CHINESE = {
-    "13点",
-    "十三点",
-    "九游",
-    "刚度",
-    "成人",
-    "日你",
-    "激情",
-    "靠背",
-    "妈妈的",
-    "妈的",
-    "娘的",
-}
+_is_disguised = regex.compile(
+    r"(?i)fu+c+k|bullshit|\b\p{L}{1,2}(?:\*{2,}|\*(?:ck|t|tch))|\bsh!t|\ba\$\$"
+).search
+# The list has single characters and these too, which have everyday uses.
+_EVERYDAY_CHINESE = frozenset(
+    _find_chinese("十三点 九游 刚度 成人 日你 激情 靠背 妈妈的 妈的 娘的")
+)
+_LONGEST_CHINESE = 5  # words
 
 
 @cache
@@ -38,10 +31,9 @@ def swear_words(languages: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
     entries -= listed("harmless", languages).union(*map(stop_words, languages))
     entries |= listed("swearing", languages)
     entries |= {f"{entry}s" for entry in entries if entry.isascii() and len(entry) > 3}
-    entries |= {w for w in dictionary.get_words("chinese") if len(w) > 1} - _EVERYDAY_CHINESE
     # An entry with a symbol for a letter would fall apart into innocent pieces.
     plain = (e for e in entries if "".join(_find_words(e)) == e.replace(" ", ""))
-    return frozenset(tuple(_find_words(entry.casefold())) for entry in plain)
+    return frozenset(tuple(_find_words(entry)) for entry in plain)
 
 
 @lru_cache(maxsize=32_768)
@@ -50,7 +42,10 @@ def swears(text: str, languages: tuple[str, ...]) -> bool:
     >>> swears("What a f*cking mess", ("en",)), swears("A class in Scunthorpe", ("en",))
     (True, False)
     """
-    return bool(_is_disguised(text)) or _holds_any(_find_words(text.casefold()), languages)
+    text = _without_bold(r"\1", text).casefold()
+    if _is_disguised(text) or _holds_any(_find_words(text), languages):
+        return True
+    return not text.isascii() and any(map(_swears_in_chinese, _find_chinese(text)))
 
 
 def _holds_any(words: Sequence[str], languages: tuple[str, ...]) -> bool:
@@ -69,3 +64,19 @@ def _lengths(languages: tuple[str, ...]) -> dict[str, set[int]]:
     for entry in swear_words(languages):
         lengths.setdefault(entry[0], set()).add(len(entry))
     return lengths
+
+
+def _swears_in_chinese(run: str) -> bool:
+    """By whole words, since the end of one and the start of the next may spell anything."""
+    words = chinese_words(run)
+    return any(
+        "".join(words[start : start + 1 + more]) in _chinese_list()
+        for start in range(len(words))
+        for more in range(_LONGEST_CHINESE)
+    )
+
+
+@cache
+def _chinese_list() -> frozenset[str]:
+    words = dictionary.get_words("chinese")
+    return frozenset(word.casefold() for word in words if len(word) > 1) - _EVERYDAY_CHINESE

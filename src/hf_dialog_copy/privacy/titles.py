@@ -19,13 +19,16 @@ _MARITAL = {"mrs", "miss"}  # a woman's title says more than her gender does
 _IN_A_FIELD = {"m": _MALE, "man": _MALE, "male": _MALE, "男": _MALE}
 _IN_A_FIELD |= {"f": _FEMALE, "woman": _FEMALE, "female": _FEMALE, "女": _FEMALE}
 
-# "MS Word", "5 ms" and "I miss it" hold none.
+# "MS Word", "5 ms", "I miss it" and "女士外套" hold none.
 _TITLE = (
     r"(?:\b(?P<title>(?i:sir|madame?|ma['’]?am|mam|mister|monsieur|señora?))\b"
-    r"|\b(?P<title>[Mm]rs?|Ms)\b\.?|\b(?P<title>Miss|Herr|Frau)(?= [\p{Lu}\[{])"
-    r"|(?P<title>先生|女士))"
+    r"|\b(?P<title>[Mm]rs?|Ms|MRS|MR(?=\.? (?:[\[{]|\p{Lu}{2})))\b\.?"
+    r"|\b(?P<title>Miss|Herr|Frau)(?= [\p{Lu}\[{])"
+    r"|(?P<title>先生|女士)(?=\P{Han}|[您你我请]|$))"
 )
-_EITHER = r"(?i:\b(?:sir|madam)(?: or | ?/ ?)(?:sir|madam|ma['’]am)\b)(*SKIP)(*FAIL)"
+# A list of them, as in "Dear Sir or Madam", assumes nothing.
+_ANY = r"\b(?i:sir|madam|ma['’]am|mrs?|ms|miss)\b\.?"
+_EITHER = rf"{_ANY}(?:(?:,? or |, | ?/ ?){_ANY})+(*SKIP)(*FAIL)"
 _find_titles = regex.compile(f"{_EITHER}|{_TITLE}").finditer
 _find_own_titles = regex.compile(
     r"(?:(?i:\b(?:this is|it['’]?s|i['’]?m|i am|name is|name:|call me|regards,?|sincerely,?"

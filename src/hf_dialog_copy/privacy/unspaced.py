@@ -81,3 +81,7 @@ def _pairs(text: Text) -> Iterator[Detail]:
     for place, (one, other) in enumerate(pairwise(text.words)):
         if is_unspaced(one) and is_unspaced(other):
             yield Detail(place, place + 2, Kind.PAIR, Blank.OMITTED, one + other)
+
+
+def chinese_words(run: str) -> list[str]:
+    return _jieba().cut(run, hmm=False)

@@ -1,10 +1,12 @@
 """Applies the lead's retired and replaced phrases to any text."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
 from ..store.phrases import PhraseRule
 from ..text.phrases import PhraseKey, find_phrase, may_hold, phrase_key, replace_phrase
 from ..text.sentences import split_sentences
+from .gaps import kept_part
 
 _TELLING = 3  # words. Fewer could begin anything
 
@@ -57,9 +59,7 @@ def _longest_start(text: str, key: PhraseKey) -> int:
 
 
 def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
-    kept, end = [], 0
-    for sentence in split_sentences(text):
-        start, end = end, end + len(sentence)
-        if not any(first < end and start < last for first, last in spans):
-            kept.append(sentence)
-    return "".join(kept).strip()
+    sentences = split_sentences(text)
+    bounds = pairwise(accumulate(map(len, sentences), initial=0))
+    are_kept = [not any(a < end and start < b for a, b in spans) for start, end in bounds]
+    return kept_part(sentences, are_kept)

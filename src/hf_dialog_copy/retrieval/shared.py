@@ -3,7 +3,6 @@
 Suggestions, completions and `generate` all take it from here. docs/phrases.md has the rules.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,23 +13,21 @@ import numpy as np
 from ..configuration import DialogConfig
 from ..dialogue import Example, Turn
 from ..privacy import Policy
-from ..privacy.languages import languages_of, listed
+from ..privacy.languages import languages_of
 from ..privacy.swearing import swear_words, swears
-from ..privacy.terms import Said, learn_terms, said_in
+from ..privacy.terms import Said, is_stated, learn_terms, said_in
 from ..store import Entry
 from ..store.entries import short_digest
 from ..store.linking import customer_numbers
 from ..text import Blank, Text
 from ..text.phrases import PhraseKey, find_phrase
-from ..text.runs import key_of_word
+from ..text.runs import key_of_word, keys_of
 from ..text.sentences import split_sentences
+from .gaps import kept_part
 from .phrase_rules import PhraseRules
 from .runs import ReplyWords, SharedRuns
 
 _SCARCE = 0.15
-_is_a_step = re.compile(r"\d\d?[.)] ").match
-_find_words = re.compile(r"\w+").findall
-_REFERRING = listed("referring")
 _said_in = lru_cache(maxsize=32_768)(said_in)
 
 
@@ -55,14 +52,17 @@ class Limits:
 
     @cached_property
     def swear_keys(self) -> frozenset[int]:
-        return _swear_keys(self.languages)
+        return _swear_keys(self.languages).difference(*map(keys_of, self.approved))
 
     def refuses(self, sentence: str) -> bool:
         """Whether it swears, or holds a phrase that is out of date."""
         if any(any(find_phrase(sentence, key)) for key in self.banned):
             return True
-        is_approved = any(sentence.strip() in text for text in self.approved)
-        return bool(self.languages) and not is_approved and swears(sentence, self.languages)
+        if not (self.languages and swears(sentence, self.languages)):
+            return False
+        for text in (part.strip() for new in self.approved for part in split_sentences(new)):
+            sentence = sentence.casefold().replace(text.casefold(), " ")
+        return swears(sentence, self.languages)
 
 
 @lru_cache(maxsize=8)
@@ -97,10 +97,11 @@ class SharedWording:
         edits, banned = rules.edits(replies)
         outdated = ReplyWords.of(edits)
         if policy:
-            policy, blanked = _settle_terms(entries, numbers, config, policy)
-            edits |= {
-                old: rules.applied_to(new) for old, new in blanked.items() if old not in edits
-            }
+            policy, unsettled = _settle_terms(entries, numbers, config, policy)
+            for old, keys in unsettled.items():
+                # A rule may name a reply's own figure, or the blank that is shown for it.
+                if (new := _blanked(edits.get(old, old), keys, rules.replacements)) != old:
+                    edits[old] = new if old in edits else rules.applied_to(new)
         self._edits, self._sendable = edits, dict[str, str]()
         self._words = words.replaced(
             {n: edits[reply] for n, reply in enumerate(replies) if reply in edits} if edits else {}
@@ -135,24 +136,10 @@ class SharedWording:
     def sendable(self, reply: str) -> str:
         """The part of an edited reply that may be offered."""
         if reply not in self._sendable:
-            kept, is_after_gap = list[str](), False
-            for sentence in split_sentences(reply):
-                if self.may_offer(sentence) and not (is_after_gap and self._refers_back(sentence)):
-                    kept.append(sentence)
-                    is_after_gap = False
-                    continue
-                if _is_a_step(sentence):
-                    break  # a list with a gap would mislead
-                if kept and kept[-1].rstrip().endswith((":", "：")):
-                    kept.pop()
-                is_after_gap = True
-            self._sendable[reply] = "".join(kept).strip()
+            sentences = split_sentences(reply)
+            are_kept = list(map(self.may_offer, sentences))
+            self._sendable[reply] = kept_part(sentences, are_kept, self._words.opens_any)
         return self._sendable[reply]
-
-    def _refers_back(self, sentence: str) -> bool:
-        """Whether it needs the sentence before it, as "Please send it to me" does."""
-        words = _find_words(sentence.casefold())
-        return not (_REFERRING.isdisjoint(words) or self._words.opens_any(sentence))
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -178,8 +165,8 @@ class SharedWording:
 
 def _settle_terms(
     entries: Sequence[Entry], customers: np.ndarray, config: DialogConfig, policy: Policy
-) -> tuple[Policy, dict[str, str]]:
-    """The policy with the terms that added replies have made, and them with the rest blanked."""
+) -> tuple[Policy, dict[str, set[str]]]:
+    """The policy with the terms that added replies have made, and for them the keys to blank."""
     role, told = config.reply_role, defaultdict[int, Said](dict)
     held = [(entry, customers[n]) for n, entry in enumerate(entries) if entry.possible_terms]
     for entry, customer in held:
@@ -189,11 +176,12 @@ def _settle_terms(
         policy = replace(policy, terms=sorted({*policy.terms, *new}))
     others = {key for said in told.values() for key in said}.difference(policy.terms)
     replies = (t for entry, _ in held for t in entry.dialogue.turns if t.role == role and t.weight)
-    blanked = {turn.content: _blanked(turn, others) for turn in replies}
-    return policy, {old: new for old, new in blanked.items() if new != old}
+    return policy, {turn.content: others for turn in replies} if others else {}
 
 
-def _blanked(reply: Turn, keys: set[str]) -> str:
-    said = _said_in((reply,), reply.role)
-    spans = [specific.span for key, (specific, _) in said.items() if key in keys]
-    return Text.of(reply.content).blanked(spans) if spans else reply.content
+def _blanked(reply: str, keys: set[str], approved: Sequence[str]) -> str:
+    said = (
+        specific for key, (specific, _) in _said_in((Turn("", reply),), "").items() if key in keys
+    )
+    spans = [specific.span for specific in said if not is_stated(specific.text, approved)]
+    return Text.of(reply).blanked(spans) if spans else reply

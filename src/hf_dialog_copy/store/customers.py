@@ -8,23 +8,36 @@ from ..dialogue import Dialogue
 from ..privacy.details import key_of
 from ..text import Blank, Span, Text
 from ..text.addresses import addresses_in
-from ..text.records import fields_of
+from ..text.records import Field, fields_of
 
 _is_a_customers_id = re.compile(r"(?:^| )(?:customer|client|user|contact|requester) id$").search
 _is_the_companys = re.compile(r"\b(?:agent|assignee|operator|support|brand|recipient)\b").search
-# A hint has 20 bits. So only a detail with far more is given one, or it could be worked out.
-_HINT_CHARACTERS, _LEAST_CHARACTERS, _LEAST_DIGITS = 5, 7, 9
+_is_a_customers_detail = re.compile(
+    r"(?:^| )(?:(?:order|account|booking|reservation|invoice|tracking|phone)(?: number| id)?"
+    r"|(?:customer|client|user|contact|requester) (?:name|number))$"
+).search
+# A hint is 20 bits of a digest. A shorter detail could be worked out from that.
+_HINT_CHARACTERS, _LEAST_CHARACTERS = 5, 7
+_TELLING = Blank.NAME, Blank.NUMBER, Blank.PHONE, Blank.ADDRESS
 
 
 def customer_keys(dialogue: Dialogue, reply_role: str) -> set[str]:
     """The ids and addresses that its source or records give, or that the customer wrote."""
-    keys = dialogue.customer_keys(reply_role).union(dialogue.addresses)
-    for turn in dialogue.turns:
-        keys.update(addresses_in(turn.content) if turn.role != reply_role else ())
-        for field in (field for record in turn.records for field in fields_of(record)):
-            keys.update([field.value] if _is_a_customers_id(field.name) else ())
-            keys.update(() if _is_the_companys(field.name) else addresses_in(field.value))
-    return keys - {""}
+    theirs = (turn.content for turn in dialogue.turns if turn.role != reply_role)
+    written = {address for text in theirs for address in addresses_in(text)}
+    return _given_keys(dialogue, reply_role).union(dialogue.addresses, written) - {""}
+
+
+def _given_keys(dialogue: Dialogue, reply_role: str) -> set[str]:
+    keys = dialogue.customer_keys(reply_role)
+    for field in _fields(dialogue):
+        keys.update([field.value] if _is_a_customers_id(field.name) else addresses_in(field.value))
+    return keys
+
+
+def _fields(dialogue: Dialogue) -> Iterator[Field]:
+    fields = (f for turn in dialogue.turns for record in turn.records for f in fields_of(record))
+    return (field for field in fields if not _is_the_companys(field.name))
 
 
 def customer_digests(original: Dialogue, stored: Dialogue, reply_role: str) -> tuple[str, ...]:
@@ -43,21 +56,19 @@ def customer_hints(
     """What suggests that two conversations are one customer's, without proving it.
 
     Those are the customer's long numbers, street addresses and full names, and any of the
-    conversation's `digests` that only an agent brought up.
+    conversation's `digests` that stand only in its text.
     """
-    hints = set(digests).difference(map(customer_digest, customer_keys(original, reply_role)))
+    fields = (field for field in _fields(original) if _is_a_customers_detail(field.name))
+    details = [(field.value, Blank.PHONE * ("phone" in field.name)) for field in fields]
     for turn, spans in zip(template.turns, private, strict=True):
-        if turn.role == reply_role or not spans:
-            continue
-        text = Text.of(turn.content)
-        for start, end, blank in spans:
-            detail = text.between(start, end)
-            key = key_of(detail, blank)
-            is_long = len(key) >= (_LEAST_DIGITS if key.isdigit() else _LEAST_CHARACTERS)
-            is_full_name = blank == Blank.NAME and " " in detail
-            if is_long and (is_full_name or blank in (Blank.NUMBER, Blank.PHONE, Blank.ADDRESS)):
-                hints.add(customer_digest(key)[-_HINT_CHARACTERS:])
-    return tuple(sorted(hints))
+        if turn.role != reply_role and spans:
+            text = Text.of(turn.content)
+            details += ((text.between(a, b), blank) for a, b, blank in spans if blank in _TELLING)
+    # A first name, or a word such as "active", tells nobody apart.
+    keys = (key_of(detail, blank) for detail, blank in details if not detail.strip().isalpha())
+    tags = {customer_digest(k)[-_HINT_CHARACTERS:] for k in keys if len(k) >= _LEAST_CHARACTERS}
+    given = map(customer_digest, _given_keys(original, reply_role))
+    return tuple(sorted(tags | set(digests).difference(given)))
 
 
 def customer_digest(key: str, salt: str = "") -> str:

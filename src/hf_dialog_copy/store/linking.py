@@ -19,21 +19,22 @@ Places = list[int]
 def customer_numbers(entries: Sequence[Entry], own_addresses: Collection[str] = ()) -> np.ndarray:
     """[entries] a number for each one's customer. In doubt, two conversations get the same."""
     own = set(map(customer_digest, own_addresses))
+    # These are what its export, feedback or facts call the customer.
     names = [set(entry.customer).difference(entry.hints, own) for entry in entries]
-    by_name, by_id, by_hint = (defaultdict[Hashable, Places](list) for _ in range(3))
+    by_id, by_detail = defaultdict[str, Places](list), defaultdict[str, Places](list)
     for place, entry in enumerate(entries):
-        for name in names[place]:
-            by_name[name].append(place)
         for its_id in (entry.dialogue.id, *entry.ids):
             if not its_id.startswith(NUMBERED):
                 by_id[its_id].append(place)
-        for hint in set(entry.hints) - own:
-            by_hint[hint].append(place)
+        for detail in {*entry.customer, *entry.hints} - own:
+            by_detail[detail].append(place)
 
-    # An address that stands beside many different customers' is somebody else's.
-    groups = [p for p in by_name.values() if len(set().union(*(names[n] for n in p))) <= MANY]
-    groups += by_id.values()
-    groups += (_unless_told_apart(places, names) for places in by_hint.values())
+    groups = list(by_id.values())
+    for detail, places in by_detail.items():
+        # One that stands beside many different customers' addresses is somebody else's.
+        if len(places) > 1 and len({entries[n].customer for n in places}) <= MANY:
+            owners = [n for n in places if detail in names[n]]
+            groups.append(owners + _unless_told_apart(owners[:1] + places, names))
     told = [name or entry.feedback_ids for name, entry in zip(names, entries, strict=True)]
     groups += (_unless_told_apart(places, told) for places in _copies(entries))
 

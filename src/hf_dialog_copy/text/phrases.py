@@ -18,11 +18,12 @@ _DASH = regex.compile(r" ?[-–—] ?| to ")
 _find_parts = regex.compile(
     r"(?P<blank>\[[\p{Ll} ]+\]|\{\{[^{}\n]+\}\})|(?P<end>[.!?]+(?=\s|$)|[。！？\n])"
     rf"|(?P<number>{_NUMBER}(?:(?:{_DASH.pattern}){_NUMBER})*)"
-    rf"|{UNSPACED}|[\p{{S}}%]|[[\p{{L}}\p{{M}}]--{UNSPACED}]+(?:['’](?!s\b)\p{{L}}+)*",
+    rf"|[〇零一二两三四五六七八九十百千万]+|{UNSPACED}|[\p{{S}}%]|[[\p{{L}}\p{{M}}]--{UNSPACED}]+(?:['’](?!s\b)\p{{L}}+)*",
     regex.V1,
 ).finditer
 _filler_before = regex.compile(rf"(?ri)(?:\b(?:{'|'.join(_FILLERS)}),? )*\Z").match
 _filler_after = regex.compile(rf"(?i)(?:,? (?:{'|'.join(_FILLERS)})\b)*").match
+_has_joint = regex.compile(r"[A-Za-z\d][-/@_][A-Za-z\d]|[a-z]\.[a-z]").search
 _split_ending = regex.compile(r"(?s)(.*?)([.!?。！？]*)").fullmatch
 _ending_at = regex.compile(r"[.!?]+(?=\s|$)|[。！？]+|(?=\n|$)").match
 
@@ -40,9 +41,11 @@ def parts_of(text: str) -> list[Part]:
     parts: list[Part] = []
     for found in _find_parts(text):
         key = found[0].casefold().replace("’", "'")
-        if kind := found.lastgroup:
-            key = {"blank": "[]", "end": _END}.get(kind) or _DASH.sub("-", key)
-        if key not in _FILLERS and (key != _END or (parts and parts[-1].key != _END)):
+        if found.lastgroup in ("end", "number"):
+            key = _END if found["end"] else _DASH.sub("-", key)
+        is_within = bool(parts) and parts[-1].key != _END
+        is_a_label = is_within and found[0] == "A"  # as in "Plan A"
+        if is_a_label or (key not in _FILLERS and (key != _END or is_within)):
             parts.append(Part(key, *found.span()))
     return parts[:-1] if parts and parts[-1].key == _END else parts
 
@@ -84,6 +87,11 @@ def replace_phrase(text: str, old: str, new: str) -> str:
     for start, end in reversed(list(find_phrase(text, phrase_key(old)))):
         if any(first <= start and end <= last for first, last in kept):
             continue
+        is_joined = _has_joint(text, max(0, start - 2), start + 1) or _has_joint(
+            text, end - 1, end + 2
+        )
+        if is_joined and not _has_joint(text, start, end):
+            continue  # it is only a part of "twenty-five", or of a link
         # If the old phrase has a "the" or a "please" at an edge, the text's own goes too.
         if any(map(str.isalpha, old[: parts[0].start])):
             start = _filler_before(text[:start]).start()

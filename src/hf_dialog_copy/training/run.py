@@ -1,17 +1,20 @@
 """The order of a training run: read, prepare, train, save."""
 
+import json
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from ..configuration import DialogConfig
 from ..dataset_scripts import ReadOptions, Source
 from ..dialogue import Example
 from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
 from ..modeling.saving.commits import writing
+from ..modeling.saving.folder import CONFIG
 from ..retrieval.indexing import encoder_for, set_encoder
 from ..retrieval.stale_indexes import note_indexes
 from ..retrieval.storage import back_end_of
@@ -83,6 +86,7 @@ def _train(
     if settings.start_from:  # a back end that is about to be replaced gets no new index
         base = load_model(os.fspath(settings.start_from), "bm25" if settings.retriever else None)
         check_continuable(base, settings)
+    settings = _with_raised_bar(settings, checkpoints.output)
     kept = Corrections(checkpoints.output, base, settings)
     corpus, held_out = read_splits(
         data, validation, options, base.config.reply_role if base else None
@@ -152,3 +156,14 @@ def _finish(model: DialogModel, prepared: Prepared, is_new: bool) -> list[tuple[
     if not is_new:
         return []
     return fit_on_validation(model, [item.example for item in prepared.validation])
+
+
+def _with_raised_bar(settings: TrainSettings, output: Path) -> TrainSettings:
+    """Retraining must not offer more than the folder's model did, unless it is told to."""
+    if settings.min_customers or not (settings.privacy and (output / CONFIG).is_file()):
+        return settings
+    with suppress(ValueError):
+        least = json.loads((output / CONFIG).read_bytes()).get("min_customers", 0)
+        if least > DialogConfig.min_customers:
+            return replace(settings, min_customers=least)
+    return settings

@@ -34,7 +34,7 @@ class TrainSettings:
     reranker: str | None = None  # the preset's
     word_vectors: str | None = None
     privacy: bool = True
-    min_customers: int | None = None  # 2, or that of `start_from`
+    min_customers: int | None = None  # 2, or that of `start_from`, or the output's higher one
     seed: int = 0
     max_minutes: float | None = None
     max_steps: int | None = None

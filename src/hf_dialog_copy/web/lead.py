@@ -57,7 +57,7 @@ def lead_routes(assistant: ReplyAssistant, lanes: Lanes) -> APIRouter:
 
     @router.post("/phrases/rules")
     async def put_rule(rule: schemas.PhraseRule, by: Editor) -> schemas.Done:
-        """Replace a phrase or, with no `new`, retire it."""
+        """Replace a phrase or, if `new` is null, retire it."""
 
         def put() -> str:
             if rule.new is None:

@@ -109,7 +109,7 @@ class StoredAnswer(Answer):
 
 class PhraseRule(BaseModel):
     old: str = Field(examples=["5-7 days"])
-    new: str | None = Field(None, description="Null retires it", examples=["10 days"])
+    new: str | None = Field(description="Null retires it", examples=["10 days"])
 
 
 class Done(BaseModel):

@@ -39,9 +39,7 @@ def fit_gate(model: CCNModel, examples: Sequence[tuple[Example, list[range]]]) -
     aligned, lookups = [], []
     for example, own in examples:
         context = list(example.context(config.max_turns))
-        [prompt] = model.encode_prompts(
-            [Prompt(context)], excluded=[own], rerank=False, is_for_completions=True
-        )
+        [prompt] = model.encode_prompts([Prompt(context)], excluded=[own], rerank=False)
         first, state = model.start([prompt])
         words = ids_of_reply(example.reply.content, prompt, config)
         ids = padded([words]).to(first.device)

@@ -88,7 +88,7 @@ export function setUpLead({ onChange, writeAnswer }) {
     return true;
   }
 
-  const retire = (old) => change({}, { old }).then(refresh);
+  const retire = (old) => change({}, { old, new: null }).then(refresh);
 
   function startReplacing(text) {
     $("#phrase-old").value = $("#phrase-new").value = text;
@@ -141,7 +141,7 @@ export function setUpLead({ onChange, writeAnswer }) {
     const action = event.submitter.value;
     report("");
     if (action === "replace" && (await change({}, { old: old.value, new: wording.value }))) [old.value, wording.value] = [wording.value, ""];
-    if (action === "retire" && (await change({}, { old: old.value }))) old.value = "";
+    if (action === "retire" && (await change({}, { old: old.value, new: null }))) old.value = "";
     refresh();
   };
   $("#phrase-new").onkeydown = (event) => {
