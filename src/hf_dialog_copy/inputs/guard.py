@@ -49,7 +49,8 @@ class _Sources(NamedTuple):
 
 
 class Guard:
-    """
+    """Says which words may come next in a draft, and checks the finished one.
+
     Args:
         given: The replies of a caller's own cases.
     """

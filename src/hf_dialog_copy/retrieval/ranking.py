@@ -35,7 +35,6 @@ WEIGHTS = {
     "expected": 0.5,  # the reply expected there, against the one expected here
 }
 _POOL, _TYPICAL = 160, 40  # cases that are kept
-_FLATTENING = 0.7  # or one case could outvote the rest, with whatever is particular to it
 _SHORT_TURN = 200  # characters. In a longer one, a detail or two make little difference
 _SEARCHED, _RANK_OFFSET = 100, 10
 
@@ -167,7 +166,6 @@ def neighbours_of(
     updates = _updates(bank, match * np.isfinite(scores))
     scores[updates] += _UPDATE_BONUS
     best = best_of(scores, _POOL)
-    scores *= _FLATTENING
     scores -= logsumexp(scores[best]) if len(best) else 0
     weights = np.exp(scores[best].astype(float))
     added = float(weights @ is_added[best])

@@ -88,7 +88,7 @@ class SharedWording:
         policy: Policy | None,
         rules: PhraseRules,
     ) -> None:
-        self._stored, self._least = replies, config.min_customers if config.shares_only else 1
+        least = config.min_customers if config.shares_only else 1
         numbers = customer_numbers(
             entries, policy.own.get(Blank.EMAIL.strip(), ()) if policy else ()
         )
@@ -106,7 +106,7 @@ class SharedWording:
         self._words = words.replaced(
             {n: edits[reply] for n, reply in enumerate(replies) if reply in edits} if edits else {}
         )
-        runs = SharedRuns.of(self._words, self.customers, self._least) if self._least > 1 else None
+        runs = SharedRuns.of(self._words, self.customers, least) if least > 1 else None
         languages = policy.languages if policy else languages_of(replies)
         self.limits = Limits(
             runs,
