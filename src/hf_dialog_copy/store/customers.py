@@ -11,7 +11,7 @@ from ..text.addresses import addresses_in
 from ..text.records import Field, fields_of
 
 _is_a_customers_id = re.compile(r"(?:^| )(?:customer|client|user|contact|requester) id$").search
-_is_the_companys = re.compile(r"\b(?:agent|assignee|operator|support|brand|recipient)\b").search
+_is_the_companys = re.compile(r"\b(?:agent|assignee|operator|support|brand)\b").search
 _is_a_customers_detail = re.compile(
     r"(?:^| )(?:(?:order|account|booking|reservation|invoice|tracking|phone)(?: number| id)?"
     r"|(?:customer|client|user|contact|requester) (?:name|number))$"
