@@ -58,7 +58,7 @@ class Origins:
         questions = [{"role": USER, "content": question} for question in answer.questions[:1]]
         case = Case(answer.id, [*questions, {"role": ASSISTANT, "content": answer.text}])
         text = Text.of(answer.text)
-        words = self._quoted(case, text, answer.text)
+        words = self._quoted(case, answer.text)
         for place, field in self.prompt.facts.fillings(text.words).items():
             words[place] = _from_record(_spaced(field.value, words[place]), field)
         return [word for word in words if word.text]
@@ -67,7 +67,7 @@ class Origins:
         self, case: Example, part: str, fillings: Mapping[int, Field | Filling]
     ) -> list[Word]:
         text = Text.of(part)
-        quoted = self._quoted(case_shown(case, self.config), text, part)
+        quoted = self._quoted(case_shown(case, self.config), part)
         words = [replace(word, text=as_shown(word.text)) for word in quoted]
         assert self.prompt.guard
         for place, word in enumerate(self.prompt.guard.checked(text.words)):
@@ -85,11 +85,11 @@ class Origins:
             words[place] = _wholly(_spaced(detail, words[place]), "conversation", whole)
         return [word for word in words if word.text]
 
-    def _quoted(self, case: Case, text: Text, part: str) -> list[Word]:
+    def _quoted(self, case: Case, part: str) -> list[Word]:
         """The words of a `part` of the case's reply, just as they stand."""
         number, turn, end, words = self._number(case), len(case.messages) - 1, 0, []
         in_whole = part_to_whole(part, case.messages[-1]["content"])
-        for piece in text.shown():
+        for piece in Text.of(part).shown():
             start, end = end + piece.startswith(" "), end + len(piece)
             words.append(_wholly(piece, "case", in_whole(Place(number, turn, start, end))))
         return words

@@ -77,12 +77,13 @@ class PhrasesMixin(AssistantBase):
         key = _key_of(text)
 
         def edit(db: Transaction) -> None:
-            rules = [rule for rule in phrase_rules(db) if phrase_key(rule.old) == key]
-            if not rules:
+            rules = phrase_rules(db)
+            rule = next((rule for rule in rules if phrase_key(rule.old) == key), None)
+            if not rule:
                 raise NotFound("No phrase with those words is retired or replaced.")
-            _refuse_if_built_on(phrase_rules(db), key)
-            lift_phrase_rule(db, rules[0])
-            log_change(db, by, "restore", rules[0].old)
+            _refuse_if_built_on(rules, key)
+            lift_phrase_rule(db, rule)
+            log_change(db, by, "restore", rule.old)
 
         self._commit(edit)
         return "Restored it."

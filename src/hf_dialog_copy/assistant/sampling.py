@@ -84,9 +84,8 @@ class Sampler:
             log_probs[rows, step - 1] = logits[:, 0].gather(1, ids)[:, 0]
             return ids
 
-        sequences = decode(self.model, [self.prompt], first_ids, state, limit, choose)[
-            :, 1:
-        ].tolist()
+        decoded = decode(self.model, [self.prompt], first_ids, state, limit, choose)
+        sequences = decoded[:, 1:].tolist()
         return list(map(self._sample, sequences, log_probs.cpu()))
 
     def _sample(self, ids: list[int], log_probs: Tensor) -> Sample:

@@ -13,6 +13,9 @@ from ..inputs.guard import Cursor, Guard
 from ..inputs.typed import WordTable
 from .decoder import Decoder
 
+# From the logits [R, 1, V] of the `rows` [R] that go on, and the step, to their words [R, 1].
+Choose = Callable[[Tensor, Tensor, int], Tensor]
+
 
 class _Draft(NamedTuple):
     guard: Guard
@@ -61,17 +64,17 @@ class WordingConstraint(LogitsProcessor):
         }
         return self._masked([self._beams[key] for key in keys], scores)
 
-    def choose(self, logits: Tensor, rows: Tensor, choose: Callable[[Tensor], Tensor]) -> Tensor:
+    def choose(self, logits: Tensor, rows: Tensor, step: int, choose: Choose) -> Tensor:
         """For the fast loop: words [R, 1] from `logits` [R, 1, V]. Most need no mask."""
         places = rows.tolist()
         if not self._rows:
             self._rows = {n: self._starts[n * len(self._starts) // len(places)] for n in places}
-        drafts, ids = [self._rows[place] for place in places], choose(logits)
+        drafts, ids = [self._rows[place] for place in places], choose(logits, rows, step)
         words = ids[:, 0].tolist()
         if wrong := [n for n, draft in enumerate(drafts) if not draft.allows(words[n])]:
             logits = logits.clone()
             logits[wrong, 0] = self._masked([drafts[n] for n in wrong], logits[wrong, 0])
-            ids[wrong] = choose(logits)[wrong]
+            ids[wrong] = choose(logits, rows, step)[wrong]
             words = ids[:, 0].tolist()
         self._rows = dict(zip(places, map(_Draft.after, drafts, words), strict=True))
         return ids

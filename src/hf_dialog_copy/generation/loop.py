@@ -1,7 +1,6 @@
 """The fast decoding loop. The stock one costs more for each call, step and finished reply."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from ..configuration import DialogConfig
 from ..inputs import EncodedPrompt
-from .constraints import WordingConstraint
+from .constraints import Choose, WordingConstraint
 from .decoder import Decoder
 from .state import DecoderState
 
@@ -21,9 +20,6 @@ _PLAIN = {
 }
 _ANY_VALUE = {"max_new_tokens", "transformers_version", "use_cache"}
 _LOOP_INTERVAL, _LOOP_WORDS = 32, 20
-
-# From the logits [R, 1, V] of the `rows` [R] that go on, and the step, to their words [R, 1].
-Choose = Callable[..., Tensor]
 
 
 def is_plain_greedy(options: Mapping[str, Any], config: DialogConfig) -> bool:
@@ -72,12 +68,10 @@ def decode(
     for step in range(1, 1 + limit):
         if constraint:
             log_probs, state = model.step(ids, state)
-            ids = constraint.choose(
-                log_probs, rows, partial(choose or _likeliest, rows=rows, step=step)
-            )
+            ids = constraint.choose(log_probs, rows, step, choose or _likeliest)
         elif choose:
             log_probs, state = model.step(ids, state)
-            ids = choose(log_probs, rows=rows, step=step)
+            ids = choose(log_probs, rows, step)
         else:
             ids, state = model.greedy_step(ids, state)
         sequences[rows, step] = ids.squeeze(1)

@@ -16,7 +16,7 @@ _END = "."
 _NUMBER = r"\d+(?:[.,:]\d+)*"
 _DASH = regex.compile(r" ?[-–—] ?| to ")
 _find_parts = regex.compile(
-    r"(?P<blank>\[[\p{Ll} ]+\]|\{\{[^{}\n]+\}\})|(?P<end>[.!?]+(?=\s|$)|[。！？\n])"
+    r"\[[\p{Ll} ]+\]|\{\{[^{}\n]+\}\}|(?P<end>[.!?]+(?=\s|$)|[。！？\n])"
     rf"|(?P<number>{_NUMBER}(?:(?:{_DASH.pattern}){_NUMBER})*)"
     rf"|[〇零一二两三四五六七八九十百千万]+|{UNSPACED}|[\p{{S}}%]|[[\p{{L}}\p{{M}}]--{UNSPACED}]+(?:['’](?!s\b)\p{{L}}+)*",
     regex.V1,
