@@ -250,3 +250,30 @@ def test_an_edit_writes_only_the_store_and_reads_no_cases(cli, folder, tiny_enco
 
     monkeypatch.setattr("hf_dialog_copy.retrieval.encoder.SentenceEncoder.encode_all", None)
     assert first(load_model(str(folder)), user(FAQ[0]["question"])).reply == PHONE
+
+
+NEAR_MISSES = [
+    ("Do you deliver to Switzerland?", "Can you ship to Switzerland?", "Do you deliver to Norway?"),
+    ("How do I delete my account?", "How can I close my account?", "How do I create an account?"),
+    ("How do I turn on alerts?", "How can I enable alerts?", "How do I turn off alerts?"),
+]
+
+
+def reliable_answers(model, text):
+    found = suggest(model, [user(text)]).suggestions
+    return [its.reply for its in found if its.kind == "approved" and its.is_reliable]
+
+
+@pytest.mark.parametrize("has_models", [True, False])
+def test_a_near_miss_is_not_reliable(cli, folder, has_models):
+    if has_models:
+        cli("cases", "index", folder, "--encoder", "auto")
+    model = load_model(str(folder))
+    add_answers(
+        model,
+        [{"question": q, "answer": f"See page {n}."} for n, (q, *_) in enumerate(NEAR_MISSES)],
+    )
+    for n, (question, paraphrase, near_miss) in enumerate(NEAR_MISSES):
+        assert reliable_answers(model, f"Hello! {question.lower()}") == [f"See page {n}."]
+        assert reliable_answers(model, paraphrase) == [f"See page {n}."] * has_models
+        assert not reliable_answers(model, near_miss)

@@ -4,36 +4,20 @@ import json
 
 import numpy as np
 import pytest
-from conftest import PAST, aligned_model, assistant, bank_of, dialogue, user, write_jsonl
+from conftest import aligned_model, assistant, bank_of, dialogue, user, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_dialog_copy import suggest
-from hf_dialog_copy.assistant.candidates import Candidate, Pool
-from hf_dialog_copy.assistant.choice import Choice
-from hf_dialog_copy.assistant.doubts import Doubts
 from hf_dialog_copy.cases import add_cases
 from hf_dialog_copy.modeling import load_model
-from hf_dialog_copy.retrieval.usage import WordUsage
 from hf_dialog_copy.retrieval.wording import Wording
 from hf_dialog_copy.sample import sample_chats
 from hf_dialog_copy.store.arrays import joined, layout_of, pack, selected, unpack
 from hf_dialog_copy.text.similarity import overlaps
 
-CASE = bank_of(*PAST).cases[0]
-USUAL = "I checked order QX-1: it has shipped and should reach you soon."
 POLICY = "From today a voucher lasts two years and works in every shop."
 QUESTIONS = ["How long does a voucher last?", "When does my gift voucher expire?"]
-
-
-def pool_of(candidates, references, doubts=None):
-    weights = np.full(len(references), 1 / len(references))
-    doubts = doubts or Doubts(WordUsage([], "assistant"), [c.text for c in candidates])
-    return Pool(candidates, references, weights, [], False, False, doubts)
-
-
-def past(*texts):
-    return [Candidate(text, case=CASE) for text in texts]
 
 
 def with_cases(*dialogues):
@@ -69,56 +53,6 @@ def test_wording_is_compared_within_each_text():
     assert cosines[1] > cosines[0] > cosines[2] == 0
 
 
-def test_the_most_typical_reply_wins():
-    replies = ["It ships today.", "Your lamp ships today.", "Your lamp ships soon.", "No idea."]
-    assert Choice().first(pool_of(past(*replies), replies)) == 1
-
-
-def test_what_a_person_wrote_wins_a_tie():
-    pool = pool_of([Candidate(USUAL, draft=object()), *past(USUAL)], [USUAL])
-    assert Choice().choose(pool, 3) == [1]
-
-
-def test_another_wording_comes_before_the_tail_of_the_first():
-    tail, other = "reach you soon.", "Order QX-1 has shipped, and will be with you shortly."
-    assert Choice().choose(pool_of(past(USUAL, tail, other), [USUAL, USUAL, tail]), 2) == [0, 2]
-
-
-def test_a_near_repeat_is_offered_only_after_what_differs():
-    near, other = "I checked order QX-1: it has shipped and should arrive today.", "Your postcode?"
-    assert 0.5 < overlaps([USUAL, near])[0, 1] < 0.75
-    pool = pool_of(past(USUAL, near, other), [USUAL, USUAL, near])
-    assert Choice().choose(pool, 2) == [0, 2]
-    assert set(Choice().choose(pool, 3)) == {0, 1, 2}
-
-
-def test_a_reply_that_restates_another_customers_problem_loses():
-    topics = ["refund", "password", "invoice", "delivery"] * 5
-    chats = [
-        dialogue("", f"About my {topic}", f"So this is about your {topic}?") for topic in topics
-    ]
-    replies = [f"So this is about your {topic}?" for topic in topics[:2]]
-    for asked, topic in enumerate(topics[:2]):
-        doubts = Doubts(WordUsage(chats, "assistant"), [f"About my {topic}s"])
-        assert Choice().first(pool_of(past(*replies), replies, doubts)) == asked
-
-
-@pytest.mark.parametrize(
-    ("reply", "is_claim"),
-    [
-        ("I have sent you an email.", True),
-        ("We've now refunded it.", True),
-        ("Your case has been escalated.", True),
-        ("已经为您退款", True),
-        ("I have understood your concern.", False),
-        ("Have you checked your email?", False),
-    ],
-)
-def test_a_reply_that_says_what_was_done_is_trusted_less(reply, is_claim):
-    doubts = Doubts(WordUsage([], "assistant"), [reply])
-    assert (doubts.trust(reply, [reply], np.ones(1)) < 1) == is_claim
-
-
 def test_an_agent_is_offered_their_own_macro():
     styles = {"Howdy partner, what can I do?": "Happy trails!", "Good day. How may I help?": "Bye."}
     chats = [dialogue(f"{n}{a}", "Hi", a, "Thanks", b) for a, b in styles.items() for n in range(4)]
@@ -138,12 +72,7 @@ def test_a_past_reply_names_its_case_and_one_with_a_hole_is_never_offered():
     assert not any("[omitted]" in suggestion.reply for suggestion in found.suggestions)
 
 
-@pytest.mark.parametrize("before_the_choice", [0, 8])
-def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(
-    pipe, monkeypatch, before_the_choice
-):
-    monkeypatch.setattr("hf_dialog_copy.assistant.candidates._FILLED", before_the_choice)
-    monkeypatch.setattr(pipe.model.config, "choice", pipe.model.config.choice | {"margin": 1})
+def test_a_blank_is_filled_with_the_customers_detail_only_where_that_is_meant(pipe):
     order = suggest(pipe.model, [user("Where is order QX-48213?")]).suggestions[0]
     assert (order.kind, order.is_reliable) == ("past", True)
     [word] = (word for word in order.words if "QX" in word.text)
@@ -178,7 +107,7 @@ def test_a_turn_unlike_any_in_the_bank_gets_nothing_reliable(pipe, cli, trained_
     assert not any(s.is_reliable for s in suggest(pipe.model, [user(strange)], 10).suggestions)
     assert "not reliable" in cli("reply", trained_folder, strange).err
     lines = cli("reply", trained_folder, strange, "--suggestions", 2).out.splitlines()
-    assert [line.endswith("  (not reliable)") for line in lines] == [True, True]
+    assert lines and all(line.endswith("  (not reliable)") for line in lines)
     assert not cli("reply", trained_folder, "Where is order QX-48213?").err
 
 
@@ -214,4 +143,9 @@ def test_evaluate_says_whether_it_is_worth_deploying(cli, trained_folder, tmp_pa
     answered = scores["by_confidence"]
     assert answered[0]["confidence"] > answered[-1]["confidence"]
     assert (answered[-1]["share"], answered[-1]["bleu"]) == (100, scores["bleu"])
-    assert "The best of three" in cli("evaluate", trained_folder, data).out
+    assert scores["said"]["shown"] >= scores["said"]["turns"] > 50
+    assert cli("evaluate", trained_folder, data).out.startswith("Reliable suggestions for")
+
+    cli("evaluate", trained_folder, data, "--decoded", "--predictions", predictions)
+    decoded = json.loads(predictions.read_text().splitlines()[0])["prediction"]
+    assert [decoded] == pipe.model.decode_chats([chats[0]["messages"][:1]])

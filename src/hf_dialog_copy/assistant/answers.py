@@ -1,10 +1,11 @@
 """Which approved answers are offered, where among the suggestions, and which one was sent."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from ..dialogue import Answer, Turn
+from ..dialogue import Answer
 from ..dialogue.answers import plain
+from ..inputs import Prompt
 from ..inputs.facts import Facts
 from ..privacy.details import key_of
 from ..retrieval import CaseBank
@@ -15,14 +16,14 @@ _PARTICULAR = 30  # letters. A shorter answer may be part of a reply by chance
 _BLANK = re.compile(r"\{\{[^{}]*\}\}|\[[\w ]+\]")
 
 
-def answers_for(
-    bank: CaseBank, turns: Sequence[Turn], typed: str, count: int
-) -> tuple[list[Match], list[Match]]:
+def answers_for(bank: CaseBank, prompt: Prompt, count: int) -> tuple[list[Match], list[Match]]:
     """Those that the latest turn asks for, which go first, and any near miss, which goes last.
 
     Of several suggestions, at least one is left for another kind of reply.
     """
-    just_sent = "\n".join(t.content for t in turns[-2:] if t.role == bank.config.reply_role)
+    turns, typed = prompt.turns, prompt.begun
+    replies = (turn.content for turn in turns[-2:] if turn.role == bank.config.reply_role)
+    just_sent = "\n".join([*replies, prompt.sender.sent])
     facts = Facts(turns, {})
     in_scope = [
         answer for answer in bank.approved.answers if answer.scope and _is_for(answer, facts)

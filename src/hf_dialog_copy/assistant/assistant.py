@@ -1,13 +1,16 @@
 """What a team runs: suggestions, completions, feedback and edits, over one model and one store."""
 
 from collections.abc import Hashable, Mapping
+from datetime import datetime
 from typing import Any, cast
 from weakref import WeakKeyDictionary, proxy
 
 from ..dialogue import Example, Turn
 from ..generation.completion import Completer
-from ..inputs import Chat, read_chat, with_facts
+from ..inputs import Chat, Prompt, read_chat
+from ..inputs.chats import prompt_for
 from ..modeling import DialogModel
+from ..privacy.greetings import part_of_day
 from ..store.conversations import with_id
 from ..utils.errors import NotFound
 from ..utils.lru import LRUCache
@@ -55,9 +58,23 @@ class ReplyAssistant(FeedbackMixin):
         dialog_act: str | None = None,
         typed: str = "",
         facts: Mapping[str, Any] | None = None,
+        *,
+        agent: str = "",
+        now: datetime | None = None,
+        follow_up: bool = False,
     ) -> Suggestions:
-        """Several replies that differ. The arguments are those of `hf_dialog_copy.suggest`."""
-        return suggest(self.model, messages, count, dialog_act, typed, facts)
+        """Several messages that differ. The arguments are those of `hf_dialog_copy.suggest`."""
+        return suggest(
+            self.model,
+            messages,
+            count,
+            dialog_act,
+            typed,
+            facts,
+            agent=agent,
+            now=now,
+            follow_up=follow_up,
+        )
 
     def complete(
         self,
@@ -65,34 +82,39 @@ class ReplyAssistant(FeedbackMixin):
         typed: str,
         dialog_act: str | None = None,
         facts: Mapping[str, Any] | None = None,
+        *,
+        agent: str = "",
+        now: datetime | None = None,
+        follow_up: bool = False,
     ) -> Completion:
         """What comes after `typed`. The arguments are those of `hf_dialog_copy.complete`."""
         model = self.model
-        turns = with_facts(read_chat(messages, model.config), facts)
+        prompt = prompt_for(messages, model.config, facts, agent, now, follow_up)
         [completer] = self.conversations.get_all(
-            [self._key(model, turns, dialog_act)],
-            lambda _: [new_completer(model, turns, dialog_act)],
+            [self._key(model, prompt, dialog_act)],
+            lambda _: [new_completer(model, prompt, dialog_act)],
         )
         return _completion(completer, typed)
 
     def complete_if_read(
-        self, messages: Chat, typed: str, dialog_act: str | None, facts: Mapping[str, Any] | None
+        self, messages: Chat, typed: str, dialog_act: str | None, **options: Any
     ) -> Completion | None:
         """The same, or None at a conversation's first keystroke, which is the slow one."""
         model = self.model
-        turns = with_facts(read_chat(messages, model.config), facts)
-        completer = self.conversations.get(self._key(model, turns, dialog_act))
+        prompt = prompt_for(messages, model.config, **options)
+        completer = self.conversations.get(self._key(model, prompt, dialog_act))
         return _completion(completer, typed) if completer else None
 
-    def _key(self, model: DialogModel, turns: list[Turn], act: str | None) -> tuple[Hashable, ...]:
-        now = id(model.follower), model.follower.corrections(), model.weights_version
-        if now != self._read_with:
+    def _key(self, model: DialogModel, prompt: Prompt, act: str | None) -> tuple[Hashable, ...]:
+        state = id(model.follower), model.follower.corrections(), model.weights_version
+        if state != self._read_with:
             self.conversations.clear()
-            self._read_with = now
-        return now, act, *turns
+            self._read_with = state
+        agent, now, sent = prompt.sender
+        return state, act, agent, part_of_day(now), sent, tuple(prompt.turns)
 
     def _close(self, turns: list[Turn]) -> None:
-        self.conversations.discard_where(lambda key: key[2:] == tuple(turns))
+        self.conversations.discard_where(lambda key: key[-1] in (tuple(turns), tuple(turns[:-1])))
 
     def search_cases(self, messages: Chat, count: int | None = None) -> list[Example]:
         """The cases that the search back end finds for a conversation.
@@ -108,8 +130,7 @@ class ReplyAssistant(FeedbackMixin):
         """A past conversation in full, as it is stored."""
         with self.store.reading() as db:
             for entry in with_id(db, conversation_id):
-                if entry.origin != "held out":
-                    return turns_shown(entry.dialogue.id, entry.dialogue.turns, db.model.config)
+                return turns_shown(entry.dialogue.id, entry.dialogue.turns, db.model.config)
         raise NotFound("The bank has no such conversation.")
 
 
@@ -132,6 +153,10 @@ def complete(
     typed: str,
     dialog_act: str | None = None,
     facts: Mapping[str, Any] | None = None,
+    *,
+    agent: str = "",
+    now: datetime | None = None,
+    follow_up: bool = False,
 ) -> Completion:
     """Offer what comes after `typed`, as far as that is expected to save the most keys.
 
@@ -141,7 +166,7 @@ def complete(
         chat: The messages before the reply, each with a `role` and a `content`.
         typed: The reply so far. It may stop within a word.
         dialog_act: The act that the reply should perform, for a model that follows acts.
-        facts: What is known of the case, as for `suggest`.
+        facts, agent, now, follow_up: As for `suggest`.
 
     Example:
         >>> from transformers import AutoModel
@@ -150,4 +175,6 @@ def complete(
         >>> complete(model, chat, "Your order Q").text[:7]
         'X-48213'
     """
-    return assistant_of(model).complete(chat, typed, dialog_act, facts)
+    return assistant_of(model).complete(
+        chat, typed, dialog_act, facts, agent=agent, now=now, follow_up=follow_up
+    )

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from ..dialogue import Turn
 from ..generation import DialogGenerationMixin
 from ..generation.completion import Completer
 from ..inputs import Prompt
 from ..inputs.chats import read_typed
 from ..text import is_unspaced
 from ..utils.precision import generation_precision
-from .choice import Choice
 
+LEAST_WORTH = 0.3  # of an offer, until training has fitted that. `config.choice` has it
 _MAX_WORDS = 12  # more would be slow to read, and to work out within a keystroke
 _LONG_WORD = 10
 _LEAST_WITHIN_WORD = 0.55  # higher, since a wrong offer may be shown again at every letter
@@ -37,20 +36,23 @@ def worth_of(text: str, chance: float) -> float:
 
 
 @torch.inference_mode()
-def new_completer(model: DialogGenerationMixin, turns: list[Turn], act: str | None) -> Completer:
+def new_completer(model: DialogGenerationMixin, prompt: Prompt, act: str | None) -> Completer:
     with generation_precision(model.device):
-        return Completer(model, model.encode_prompts([Prompt(turns)], dialog_act=act)[0])
+        return Completer(model, model.encode_prompts([prompt], dialog_act=act)[0])
 
 
 @torch.inference_mode()
 def completion_of(completer: Completer, typed: str, least_worth: float | None = None) -> Completion:
     typed = read_typed(typed)
-    least_worth = least_worth or Choice(**completer.model.config.choice or {}).least_worth
+    least_worth = least_worth or (completer.model.config.choice or {}).get(
+        "least_worth", LEAST_WORTH
+    )
     if typed[-1:].strip() and not is_unspaced(typed[-1]):
         least_worth = max(least_worth, _LEAST_WITHIN_WORD)
     offers = [offer for offer in _offers(completer, typed, least_worth) if offer.text.strip()]
     offers.sort(key=lambda offer: -(offer.confidence**_CAUTION) * (len(offer.text) - 0.5))
-    safe = (offer for offer in offers if completer.is_safe(typed, offer.text))
+    timely = (replace(offer, text=completer.for_the_hour(typed, offer.text)) for offer in offers)
+    safe = (offer for offer in timely if offer.text and completer.is_safe(typed, offer.text))
     best = next(safe, Completion("", 0.0))
     return replace(best, text=_in_capitals(best.text)) if _is_in_capitals(typed) else best
 

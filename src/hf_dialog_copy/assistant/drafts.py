@@ -1,25 +1,38 @@
-"""Several replies that differ, each with a confidence and the origin of its words."""
+"""Several messages that differ, each with its chance of being right and the origin of its words."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import torch
 
 from ..dialogue.acts import Acts, act_numbers
 from ..generation import DialogGenerationMixin
 from ..generation.cases import find_neighbours
-from ..inputs import Chat, Prompt, read_chat, with_facts
-from ..inputs.chats import GivenFacts, facts_for_each, read_typed, split_begun
+from ..inputs import Chat, Prompt
+from ..inputs.chats import GivenFacts, facts_for_each, prompt_for, read_typed, split_begun
 from ..inputs.truncation import is_truncated
 from ..retrieval.approved import Match
 from ..retrieval.retriever import Excluded
 from ..utils.errors import InputError
 from ..utils.precision import generation_precision
 from .answers import answers_for
-from .candidates import Candidate, Kind, Pool, gather, with_fillings
-from .choice import Choice
+from .candidates import (
+    Candidate,
+    Kind,
+    References,
+    drafts_alone,
+    filled,
+    is_fragment,
+    likeliest_draft,
+    past_candidates,
+    sampled_references,
+)
+from .choice import RELIABLE, chances_of, choose
+from .features import Features, features_of
 from .filling import Filler
+from .next_messages import next_messages
 from .origins import Origins, Word
 from .sampling import Sampler
 from .sources import Case
@@ -30,9 +43,9 @@ MAX_SUGGESTIONS = 10
 @dataclass
 class Suggestion:
     reply: str
-    confidence: float  # from 0 to 1: how much wording it is expected to share with the true reply
+    confidence: float  # from 0 to 1: the chance that it is right
     words: list[Word]
-    is_reliable: bool  # whether it is worth showing
+    is_reliable: bool  # whether that chance reaches the bar
     kind: Kind
     case: str | None  # the id of the past conversation or approved answer that it is
     act: str | None = None  # that it performs, where the model can tell
@@ -46,8 +59,14 @@ class Suggestions:
     is_truncated: bool  # whether the latest turn was so long that the model skipped its middle
 
 
+class Pool(NamedTuple):
+    candidates: list[Candidate]
+    features: Features
+    first: int | None = None  # the one that has to be the first suggestion
+
+
 class Drafting:
-    """The work on one conversation, done only as far as a caller needs it.
+    """The work on one conversation.
 
     Args:
         excluded: Cases that it must not be shown.
@@ -56,82 +75,85 @@ class Drafting:
     def __init__(
         self,
         model: DialogGenerationMixin,
-        chat: Chat,
+        prompt: Prompt,
         dialog_act: str | None = None,
         excluded: Excluded = (),
         rerank: bool = True,
-        typed: str = "",
-        facts: Mapping[str, Any] | None = None,
     ) -> None:
-        chat, self.typed = (chat, read_typed(typed)) if typed else split_begun(chat, model.config)
-        self.model, self.chat, self.bank = model, chat, model.current_bank()
-        self.turns = with_facts(read_chat(chat, model.config), facts)
-        self.choice = Choice(**model.config.choice or {})
-        [self.prompt] = model.encode_prompts(
-            [Prompt(self.turns, self.typed)], None, dialog_act, (), [excluded], rerank
-        )
+        self.model, self.bank = model, model.current_bank()
+        [self.prompt] = model.encode_prompts([prompt], None, dialog_act, (), [excluded], rerank)
         self.neighbours = self.prompt.neighbours
         if model.config.attends_to_cases:  # its reranker has been at work once already
             [self.neighbours] = find_neighbours(
-                model, self.bank, [self.turns], [excluded], False, [self.prompt.act]
+                model, self.bank, [prompt], [excluded], False, [self.prompt.act]
             )
         self.sampler = Sampler(model, self.prompt)
-        # The filler reads past replies from their start, which a typed text has already passed.
-        is_filling = self.neighbours and not self.typed
-        self.filler = Filler(self.sampler, self.bank.policy if is_filling else None)
 
     def pool(self, count: int) -> Pool:
-        return gather(
-            self.sampler,
-            self.filler,
-            self.neighbours,
-            self.bank,
-            count,
-            self.choice.sample_share > 0,
+        """Which candidate is the best never depends on `count`."""
+        sampler, bank, near = self.sampler, self.bank, self.neighbours
+        typed, sent, facts = (
+            self.prompt.prompt.begun,
+            self.prompt.prompt.sender.sent,
+            self.prompt.facts,
         )
+        found = next_messages(near, sent, facts.template_of(typed)) if near else []
+        references = References.of(found)
 
-    @property
-    def familiarity(self) -> float:
-        """From 0 to 1. Without cases, it is the share of the turn's words that the model knows."""
-        if self.neighbours:
-            return min(1.0, self.neighbours.familiarity)
-        words = self.prompt.spoken[-1].ids[:-1]
-        return sum(word < len(self.model.vocabulary) for word in words) / max(1, len(words))
+        def pool_of(candidates: list[Candidate], first: int | None = None) -> Pool:
+            features = features_of(candidates, references, sampler, bank, near)
+            is_whole = [not (c.draft and is_fragment(c, found, bank)) for c in candidates]
+            return Pool(candidates, features._replace(fits=features.fits & is_whole), first)
 
-    def suggestions(self, pool: Pool, count: int) -> Suggestions:
-        config, origins = self.model.config, Origins(self.chat, self.sampler)
-        asked, near = answers_for(self.bank, self.turns, self.typed, count)
-        agreements = self.choice.agreements(pool)
-        chosen = self.choice.choose(pool, max(1, count - len(asked) - len(near)))
-        candidates = with_fillings(pool.candidates, chosen, self.filler)
-        others = [self._suggestion(pool, candidates[n], agreements[n], origins) for n in chosen]
+        past = past_candidates(found, references, bank, facts, typed)
+        if not (past and sampler.is_plain):
+            if not (found or (near and sent)):
+                references = sampled_references(sampler, bank)
+            return pool_of([*drafts_alone(sampler, bank, count), *past], first=0)
+        pool = pool_of(past)
+        # Decoding takes longer than all the rest, and seldom wins.
+        if chances_of(pool.features, self.model.config.choice).max() < RELIABLE:
+            drafts = list(filter(self._has_the_act, likeliest_draft(sampler, bank, found)))
+            return pool_of([*past, *drafts]) if drafts else pool
+        return pool
+
+    def suggestions(self, chat: Chat, count: int, pool: Pool | None = None) -> Suggestions:
+        """`chat` is what the prompt was read from."""
+        pool, prompt, config = pool or self.pool(count), self.prompt.prompt, self.model.config
+        chances, origins = chances_of(pool.features, config.choice), Origins(chat, self.sampler)
+        asked, near = answers_for(self.bank, prompt, count)
+        chosen = choose(pool.candidates, chances, self.bank, pool.first)
+        chosen = chosen[: max(1, count - len(asked) - len(near))]
+        later = chances_of(pool.features, config.choice, are_later=True)
+        chances[chosen[1:]] = later[chosen[1:]]
+        # The filler reads past replies from their start, which a typed text has already passed.
+        filler = Filler(self.sampler, None if prompt.begun else self.bank.policy)
+        candidates = filled([pool.candidates[n] for n in chosen], filler)
+        others = [
+            self._suggestion(c, chances[n], origins)
+            for c, n in zip(candidates, chosen, strict=True)
+        ]
         first, last = ([_approved(match, origins) for match in some] for some in (asked, near))
         found: dict[str, Suggestion] = {}
         for suggestion in (*first, *others, *last):  # an approved answer may be a past reply too
             found.setdefault(suggestion.reply, suggestion)
-        is_long = is_truncated(self.turns[-1].content, config.max_turn_words)
+        is_long = is_truncated(prompt.turns[-1].content, config.max_turn_words)
         return Suggestions(list(found.values())[:count], origins.cases, is_long)
 
-    def _suggestion(
-        self, pool: Pool, candidate: Candidate, agreement: float, origins: Origins
-    ) -> Suggestion:
+    def _suggestion(self, candidate: Candidate, chance: float, origins: Origins) -> Suggestion:
         words, case = origins.of_candidate(candidate), candidate.case
-        confidence = self.choice.confidence(agreement, self.familiarity)
-        trust = self.choice.trust(pool, candidate.text, confidence)
         is_cut = candidate.draft is not None and candidate.draft.is_cut
         reply = "".join(word.text for word in words)
-        is_whole = not is_cut and reply.strip() != self.typed.strip()
-        is_sound = is_whole and bool(case or not self.bank.shared.is_scarce)
+        is_whole = not is_cut and reply.strip() != self.prompt.prompt.begun.strip()
+        confidence = round(float(chance) * is_whole, 3)
+        its_id, act = case.dialogue.id if case else None, self._act_of(candidate)
         return Suggestion(
-            reply,
-            confidence,
-            words,
-            self.choice.is_reliable(trust, self.familiarity) and is_sound,
-            candidate.kind,
-            case.dialogue.id if case else None,
-            self._act_of(candidate),
-            is_cut,
+            reply, confidence, words, confidence >= RELIABLE, candidate.kind, its_id, act, is_cut
         )
+
+    def _has_the_act(self, candidate: Candidate) -> bool:
+        act = self.prompt.act
+        return act is None or self._act_of(candidate) == self.model.config.acts[act]
 
     def _act_of(self, candidate: Candidate) -> str | None:
         acts, label = self.model.config.acts, candidate.case and candidate.case.reply.act
@@ -144,7 +166,7 @@ class Drafting:
 
 def _approved(match: Match, origins: Origins) -> Suggestion:
     answer, is_asked = match.answer, match.is_asked_for
-    confidence = round(min(1.0, match.similarity) if is_asked else match.similarity / 4, 3)
+    confidence = round(min(1.0, match.similarity) * (1 if is_asked else RELIABLE / 2), 3)
     words = origins.of_answer(answer)
     is_filled = any(word.field for word in words)
     text = "".join(word.text for word in words) if is_filled else answer.text
@@ -159,8 +181,12 @@ def suggest(
     dialog_act: str | None = None,
     typed: str = "",
     facts: Mapping[str, Any] | None = None,
+    *,
+    agent: str = "",
+    now: datetime | None = None,
+    follow_up: bool = False,
 ) -> Suggestions:
-    """Offer several replies that differ. The same chat always gets the same ones.
+    """Offer several messages that differ. The same arguments always get the same ones.
 
     Args:
         chat: Messages, each with a `role` and a `content`.
@@ -169,6 +195,9 @@ def suggest(
         typed: What they should all begin with. A last message from `assistant` means the same.
         facts: What is known of the case, such as `{"order": {"eta": "Friday"}}`. A last message
             from `tool` means the same.
+        agent: The name, id or address of whoever will send it. Their own wording is preferred.
+        now: The time that a greeting should fit. Without it, none names a time of day.
+        follow_up: Whether a last message from `assistant` has been sent, and the next is wanted.
 
     Example:
         >>> from transformers import AutoModel
@@ -179,9 +208,11 @@ def suggest(
     """
     if not 1 <= count <= MAX_SUGGESTIONS:
         raise InputError(f"Ask for 1 to {MAX_SUGGESTIONS} suggestions, not {count}.")
+    is_begun = not (typed or follow_up)
+    chat, typed = split_begun(chat, model.config) if is_begun else (chat, read_typed(typed))
+    prompt = prompt_for(chat, model.config, facts, agent, now, follow_up)._replace(begun=typed)
     with generation_precision(model.device):
-        drafting = Drafting(model, chat, dialog_act, typed=typed, facts=facts)
-        return drafting.suggestions(drafting.pool(count), count)
+        return Drafting(model, prompt, dialog_act).suggestions(chat, count)
 
 
 def first_replies(

@@ -60,7 +60,7 @@ class EditsMixin(PhrasesMixin):
             held = {n for n in copies if any(_has_all(e, dialogues[n], role) for e in copies[n])}
             new = [dialogue for n, dialogue in enumerate(dialogues) if n not in held]
             outdated = {entry.key for entries in copies.values() for entry in entries}
-            namesakes = sum(any(e.key not in outdated for e in _with_text(db, d.id)) for d in new)
+            namesakes = sum(any(e.key not in outdated for e in with_id(db, d.id)) for d in new)
         ingested, now = self._blanked(new, model), time.time()
         advice = _ONLY_SHARED * (self.model.config.shares_only and bool(new))
 
@@ -211,10 +211,6 @@ def _each(ids: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(str, [ids] if isinstance(ids, str) else ids)))
 
 
-def _with_text(db: Transaction, its_id: str) -> list[Entry]:
-    return [entry for entry in with_id(db, its_id) if entry.origin != "held out"]
-
-
 def _has_all(entry: Entry, dialogue: Dialogue, role: str) -> bool:
     """Whether a stored copy of the dialogue's start has all of its turns and replies."""
     replies = sum(1 for _ in examples_of(dialogue, role))
@@ -224,6 +220,5 @@ def _has_all(entry: Entry, dialogue: Dialogue, role: str) -> bool:
 def _removal(
     db: Transaction, gone: Sequence[Entry], also: str = "", notes: Mapping[str, int] = {}
 ) -> str:
-    held_out = sum(entry.origin == "held out" for entry in gone)
     headline = f"Removed {len(gone):,} dialogues{also}. The bank has {db.cases:,} cases."
-    return summary(headline, {"had been held out for validation": held_out, **notes})
+    return summary(headline, notes)

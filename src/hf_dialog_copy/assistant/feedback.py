@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ..configuration import DialogConfig
 from ..dialogue import ASSISTANT, UNNAMED, Answer, Dialogue, Person, Turn
+from ..dialogue.agents import agent_digest
 from ..dialogue.roles import usual_role
 from ..inputs import Chat, read_chat, with_facts
 from ..inputs.facts import Facts
@@ -78,7 +79,7 @@ class FeedbackMixin(EditsMixin):
             was_reliable: Whether any of them was. It is needed only with texts.
             customer: Their address or id, by which `remove_customer` can erase the conversation.
             conversation: Its id. Without one, it is recognised by its earlier messages.
-            agent: Who sent it.
+            agent: Who sent it, so that `suggest` can prefer their wording for them.
             completed: How many of the reply's characters came from completions.
             id: Makes it safe to send again: a second one with this id changes nothing.
         """
@@ -86,7 +87,8 @@ class FeedbackMixin(EditsMixin):
             raise InputError("The sent reply is empty.")
         its_id, model = id or secrets.token_hex(12), self._editable().status().model
         config, key, now = model.config, _event_key(its_id), time.time()
-        turns = [*with_facts(read_chat(messages, config), facts), Turn(config.reply_role, reply)]
+        last = Turn(config.reply_role, reply, agent=agent_digest(agent), time=int(now))
+        turns = [*with_facts(read_chat(messages, config), facts), last]
         people = (Person(config.other_role, id=customer),) if customer else ()
         addresses = _addresses(messages, config)
         whole = Dialogue(conversation or f"{UNNAMED}{key}", turns, people, addresses)

@@ -70,7 +70,9 @@ class Origins:
         quoted = self._quoted(case_shown(case, self.config), part)
         words = [replace(word, text=as_shown(word.text)) for word in quoted]
         assert self.prompt.guard
-        for place, word in enumerate(self.prompt.guard.checked(text.words)):
+        typed = len(Text.of(self.prompt.prompt.begun.rstrip(" ")).words)
+        checked = self.prompt.guard.checked(text.words[typed:], text.words[:typed])
+        for place, word in enumerate(checked, typed):
             if word != text.words[place]:
                 words[place] = _wholly(_spaced(word, words[place]) if word else "", "generated")
         context = [word for turn in self.prompt.context for word in turn.ids]

@@ -1,7 +1,6 @@
 """Samples replies with the conversation's own generator, so that no other thread changes them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,11 +12,6 @@ from ..inputs import EncodedPrompt, Reply
 
 GREEDY = 1e-4  # as a temperature
 _ONE_REPLY = {"do_sample": False, "num_return_sequences": 1, "return_dict_in_generate": False}
-
-
-class Sample(NamedTuple):
-    reply: Reply
-    log_prob: float  # the mean over its words
 
 
 class Sampler:
@@ -32,15 +26,14 @@ class Sampler:
         """Whether the model's generation config asks for nothing special, such as beams."""
         return is_plain_greedy(self.options, self.model.config)
 
-    def default(self) -> Sample:
+    def default(self) -> Reply:
         """The reply under the model's generation config, but never sampled."""
         ids = self.model.decode_replies(
             [self.prompt], self.first_ids, self.state, None, dict(_ONE_REPLY)
         )
-        log_probs = self.model.step(ids[:, :-1], self.state)[0].gather(2, ids[:, 1:, None])
-        return self._sample(ids[0, 1:].tolist(), log_probs.flatten())
+        return self._reply(ids[0, 1:].tolist())
 
-    def openings(self, count: int) -> list[Sample]:
+    def openings(self, count: int) -> list[Reply]:
         """The likeliest reply after each of the `count` likeliest first words."""
 
         def choice(logits: Tensor, rows: Tensor, step: int) -> Tensor:
@@ -52,7 +45,7 @@ class Sampler:
 
         return self._run(count, choice, self.limit)
 
-    def samples(self, temperatures: Sequence[float], limit: int | None = None) -> list[Sample]:
+    def samples(self, temperatures: Sequence[float], limit: int | None = None) -> list[Reply]:
         by_row = torch.tensor(temperatures, device=self.first_ids.device)[:, None, None]
 
         def choice(logits: Tensor, rows: Tensor, step: int) -> Tensor:
@@ -71,23 +64,14 @@ class Sampler:
         state = self.state.without_aligned_copy().select(torch.zeros_like(ids[:, 0]))
         return self.model.step(torch.cat([self.first_ids.expand(len(ids), 1), ids], 1), state)[0]
 
-    def _run(self, count: int, choice: Choose, limit: int) -> list[Sample]:
+    def _run(self, count: int, choice: Choose, limit: int) -> list[Reply]:
         if self.model.config.has_latent and count > 1:
             first_ids, state = self.model.start([self.prompt] * count, self.generator)
         else:
             first_ids = self.first_ids.expand(count, 1)
             state = self.state.select(torch.zeros_like(first_ids[:, 0]))
-        log_probs = torch.zeros(count, limit, device=first_ids.device)
+        decoded = decode(self.model, [self.prompt], first_ids, state, limit, choice)
+        return list(map(self._reply, decoded[:, 1:].tolist()))
 
-        def choose(logits: Tensor, rows: Tensor, step: int) -> Tensor:
-            ids = choice(logits, rows, step)
-            log_probs[rows, step - 1] = logits[:, 0].gather(1, ids)[:, 0]
-            return ids
-
-        decoded = decode(self.model, [self.prompt], first_ids, state, limit, choose)
-        sequences = decoded[:, 1:].tolist()
-        return list(map(self._sample, sequences, log_probs.cpu()))
-
-    def _sample(self, ids: list[int], log_probs: Tensor) -> Sample:
-        reply = self.model.read_reply(self.prompt, ids, self.options)
-        return Sample(reply, float(log_probs[: len(reply.ids) + 1].mean()))
+    def _reply(self, ids: list[int]) -> Reply:
+        return self.model.read_reply(self.prompt, ids, self.options)

@@ -80,6 +80,7 @@ def places_in_chat(chat: Chat, prompt: EncodedPrompt, config: DialogConfig) -> l
     limit, spoken = config.max_turn_words, spoken_in(chat, config)
     numbers, places = list(spoken), list[Place | None]()
     runs = [[numbers[n] for n in run] for run in runs_of(list(spoken.values()))] or [[]]
+    runs = runs[:-1] if prompt.prompt.sender.sent else runs
     read = iter(runs[-len(prompt.spoken) :])
     for turn in prompt.context:
         if turn.features:  # a record, whose words name their fields themselves

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-import regex
 
-from ..privacy.languages import languages_of, listed, stop_words
+from ..privacy.languages import content_words, languages_of
 from ..retrieval.encoder import SentenceEncoder
 from ..retrieval.usage import stems_of
 from ..store import Transaction
@@ -17,10 +15,6 @@ from ..utils.arrays import matmul
 
 _COMPARED, _SHOWN, _CHARACTERS = 1000, 10, 400
 _SAME_MEANING, _SAME_WORDS = 0.62, 0.5
-_CHINESE_SMALL_TALK = (
-    "没问题|知道|明白|可以|谢谢|感谢|再见|[你您]好|[好是对]的|[好是对嗯哦了啊吧呢]"
-)
-_find_words = regex.compile(rf"\[[\w ]+\]|{_CHINESE_SMALL_TALK}|(\p{{Han}}|\p{{L}}[\w']+)").findall
 
 
 def unanswered_in(db: Transaction, events: Sequence[Row]) -> Counter[str]:
@@ -44,7 +38,8 @@ def unanswered_in(db: Transaction, events: Sequence[Row]) -> Counter[str]:
     return Counter(
         text
         for text, is_later in asked
-        if len(_content_words(text, languages)) > (is_later and not {"?", "？"} & set(text))
+        if len(content_words(text[:_CHARACTERS], languages))
+        > (is_later and not {"?", "？"} & set(text))
     )
 
 
@@ -69,17 +64,6 @@ def grouped(questions: Counter[str], encoder: SentenceEncoder | None) -> list[di
 def _same_words(texts: Sequence[str]) -> np.ndarray:
     """[texts, texts] whether two share most of their telling words."""
     languages = tuple(languages_of(texts))
-    stems = [stems_of(" ".join(_content_words(text, languages))) for text in texts]
+    stems = [stems_of(" ".join(content_words(text[:_CHARACTERS], languages))) for text in texts]
     table = [[2 * len(a & b) >= _SAME_WORDS * (len(a) + len(b)) for b in stems] for a in stems]
     return np.array(table, bool)
-
-
-def _content_words(text: str, languages: tuple[str, ...]) -> set[str]:
-    words = _find_words(text[:_CHARACTERS].casefold().replace("’", "'"))
-    return set(words) - {""} - _empty_words(languages)
-
-
-@cache
-def _empty_words(languages: tuple[str, ...]) -> frozenset[str]:
-    """A short "Ja, genau" does not show its language, so every language's small talk counts."""
-    return listed("small_talk").union(*map(stop_words, languages))

@@ -1,4 +1,4 @@
-"""Score a model's replies, beside the nearest past reply."""
+"""Score a model's suggestions and completions, or its decoded replies."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -38,6 +38,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--give-acts", action="store_true", help="ask for each true reply's act (HRG: always)"
     )
+    parser.add_argument(
+        "--decoded", action="store_true", help="score whole decoded replies, not the suggestions"
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
@@ -51,7 +54,7 @@ def run(args: Namespace) -> None:
     options, role = from_flags(ReadOptions, args), model.config.reply_role
     corpus = read_corpus(args.data, options, args.split, usual_split="test", usual_role=role)
     logger.info(corpus.summary())
-    drafts = draft_replies(model, corpus, args.samples or 1, args.give_acts)
+    drafts = draft_replies(model, corpus, args.samples or 1, args.give_acts, args.decoded)
 
     if args.predictions:
         args.predictions.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +65,8 @@ def run(args: Namespace) -> None:
     wants_vectors = args.samples or args.word_vectors
     vectors = vectors_for(drafts, model.case_bank, args.word_vectors) if wants_vectors else None
     scores = report(model, drafts, vectors)
-    count = args.typing if args.typing is not None else _TYPED * model.config.copies_words
+    usual = _TYPED if model.config.copies_words and not args.decoded else 0
+    count = usual if args.typing is None else args.typing
     if examples := some_examples((draft.example for draft in drafts), count):
         scores["typing"] = {"replies": len(examples), **typing_saved(model, examples)}
     print(json.dumps(scores, ensure_ascii=False) if args.json else as_text(scores))

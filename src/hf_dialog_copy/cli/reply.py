@@ -3,8 +3,10 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
+from ..dialogue import ASSISTANT
 from ..utils.progress import logger
 from .flags import add_turn_arguments, chat_in, positive, text_in
 
@@ -14,6 +16,13 @@ def _fact(text: str) -> tuple[str, str]:
     if not (sign and name.strip()):
         raise ArgumentTypeError("must be NAME=VALUE")
     return name.strip(), value
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError("must be a date and time, such as 2027-01-04T15:30") from None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help='what is known of the case, such as "customer name=Ada"; may be repeated',
     )
     add("--act", help="the dialogue act to perform (default: the model's own choice)")
+    add("--agent", default="", metavar="NAME", help="who will send it, for their own wording")
+    add("--now", type=_time, metavar="TIME", help="such as 2027-01-04T15:30, for a greeting to fit")
+    add("--sent", metavar="TEXT", help="what the agent has just sent, to draft the next message")
     add(
         "--suggestions",
         type=positive(int),
@@ -46,13 +58,20 @@ def run(args: Namespace) -> None:
     from .explanation import show_explanation
 
     assistant = ReplyAssistant.from_pretrained(args.folder)
-    chat, facts = chat_in(args), dict(args.facts)
+    chat = chat_in(args)
+    chat += [{"role": ASSISTANT, "content": text_in(args.sent)}] if args.sent else []
+    options: dict[str, Any] = {
+        "facts": dict(args.facts),
+        "agent": text_in(args.agent),
+        "now": args.now,
+        "follow_up": bool(args.sent),
+    }
     if args.typed is not None and not (args.suggestions or args.explain):
-        completion = assistant.complete(chat, text_in(args.typed), args.act, facts)
+        completion = assistant.complete(chat, text_in(args.typed), args.act, **options)
         print(json.dumps(asdict(completion), ensure_ascii=False) if args.json else completion.text)
         return
     found = assistant.suggest(
-        chat, args.suggestions or 1, args.act, text_in(args.typed or ""), facts
+        chat, args.suggestions or 1, args.act, text_in(args.typed or ""), **options
     )
     first = found.suggestions[0]
     if found.is_truncated:

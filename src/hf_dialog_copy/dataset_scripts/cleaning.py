@@ -12,6 +12,7 @@ from ..dialogue import (
     Turn,
     join_runs,
 )
+from ..dialogue.agents import agent_digest
 from ..dialogue.roles import COMMON_ROLES, INSTRUCTION_ROLES, usual_role
 from ..text.addresses import addresses_in
 from ..text.cleaning import plain_text, read_message, why_skipped
@@ -75,14 +76,17 @@ def _turns(
     given: Sequence[Turn], roles: dict[str, str], reply_role: str, notes: Notes
 ) -> list[Turn]:
     messages = []
-    for speaker, content, act, _, weight in given:
-        message = read_message(roles.get(usual_role(speaker), speaker), content, act)
+    for turn in given:
+        speaker = usual_role(turn.role)
+        message = read_message(roles.get(speaker, turn.role), turn.content, turn.act)
         if reason := why_skipped(message):
             notes[f"messages skipped: {reason}"] += 1
+        elif message.role == reply_role:
+            agent = turn.agent or ("" if speaker in COMMON_ROLES else agent_digest(turn.role))
+            messages.append(turn._replace(role=reply_role, content=message.content, agent=agent))
         else:
-            is_reply = message.role == reply_role
-            messages.append(message._replace(weight=0) if is_reply and not weight else message)
-    turns = join_runs(messages)
+            messages.append(message)
+    turns = join_runs(messages, reply_role)
     records = sum(len(turn.records) for turn in turns)
     notes["records kept"] += records
     notes["messages joined to the same speaker's message before"] += (

@@ -9,6 +9,12 @@ from .options import NO_COLUMN, ReadOptions
 _CONVERSATION = "conversation|conv|convo|ticket|session|dialogue|dialog|chat|thread|hearing|case"
 
 _CUSTOMER = "customer|requester|contact|client|visitor"
+_TIMES = (
+    "timestamp(ms)?|datetime|sentat|sent|时间|发送时间",
+    "createdat|created|createdtime|ts",
+    "time",
+    "date",
+)
 # For each field, patterns in order of preference. Names are compared without case or spacing.
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": (
@@ -30,12 +36,12 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     ),
     "order": (
         "(turn|message|utterance)(no|nr|num|number|index|idx)|turn|turnid|seq|sequence|序号|轮次",
-        "timestamp(ms)?|datetime|sentat|sent|时间|发送时间",
-        "createdat|created|createdtime|ts",
-        "time",
-        "date",
+        *_TIMES,
     ),
     "date": ("date",),
+    "time": _TIMES,
+    "agent": ("(agent|assignee|operator|advis[eo]r)(name|id|e?mail)?",),
+    "lines": ("lines",),
     "weight": ("weight",),
     "parent": ("(in)?(response|reply)to(tweet|status|message|comment|post)?(id)?|parent(\\w*id)?",),
     "own_id": ("(tweet|status|message|comment|post|msg)id", "id"),

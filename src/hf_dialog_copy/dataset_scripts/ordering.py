@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from dateutil import parser
@@ -13,6 +14,7 @@ _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,'\s]\d{3})+")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}")
 _TIME_OF_DAY = re.compile(r"\d{1,2}:[\d:.]+\s*(?:[ap]\.?m\.?)?", re.IGNORECASE)
+_DATE = re.compile(rf"{_DAY_AND_MONTH.pattern}|(?:19|20)\d\d")
 _DAY = 86_400
 
 
@@ -36,6 +38,21 @@ def order_of(values: Sequence[str], readings: Sequence[bool]) -> list[int]:
             "the month first. Write them as 2024-01-31, or pass --order-column none."
         )
     return orders[0]
+
+
+def time_of(value: str, readings: Sequence[bool]) -> int:
+    """In seconds since 1970, or 0 for a turn's number, a time with no date, or anything else.
+
+    >>> time_of("1970-01-02", [False]), time_of("1700000000000", [False]), time_of("3", [False])
+    (86400, 1700000000, 0)
+    """
+    if _NUMBER.fullmatch(value):
+        number = float(value.replace(",", "."))
+        return next((int(number / unit) for unit in (1, 1e3, 1e6) if 1e9 < number / unit < 4e9), 0)
+    with suppress(InputError):
+        if _DATE.search(value) and 0 < (seconds := _key(value, readings[0])) < 4e9:
+            return int(seconds)
+    return 0
 
 
 def _order(values: Sequence[str], day_first: bool) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..dialogue import TOOL, USER, Person, Turn
+from ..dialogue.agents import agent_digest
 from ..dialogue.roles import usual_role
 from ..text.cleaning import clean_text, mended
 from .columns import Columns
@@ -46,6 +47,19 @@ def customer_of(record: Mapping[str, Any], columns: Columns) -> tuple[Person, ..
     return (Person(USER, *details),) if any(details) else ()
 
 
+def agent_of(record: Mapping[str, Any], columns: Columns) -> str:
+    """A digest of whoever the record says answered, if it has a column for that."""
+    if columns["agent"] in (columns["reply"], columns["text"]):
+        return ""
+    if isinstance(given := record.get(columns["agent"] or ""), Mapping):
+        return digest_of(person_in(given))
+    return agent_digest(cell(record, columns["agent"]))
+
+
+def digest_of(person: Person) -> str:
+    return agent_digest(person.name, person.id, person.email)
+
+
 def with_subject(turns: list[Turn], subject: str) -> list[Turn]:
     """A ticket's subject is part of its first turn, unless that says the same."""
     subject = " ".join(clean_text(subject).split())
@@ -57,4 +71,4 @@ def with_subject(turns: list[Turn], subject: str) -> list[Turn]:
     if start[:4] in first.content and " ".join(clean_text(first.content).split()).startswith(start):
         return turns
     # As a message of its own, so that a body in HTML is still seen to be HTML.
-    return [*turns[:place], first._replace(content=subject), *turns[place:]]
+    return [*turns[:place], first._replace(content=subject, lines=()), *turns[place:]]

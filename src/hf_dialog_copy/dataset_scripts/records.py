@@ -13,8 +13,8 @@ from ..utils.errors import InputError, located
 from .columns import Columns, NoMessages, columns_of
 from .internal_notes import is_internal_note
 from .options import Notes, ReadOptions
-from .ordering import day_first_readings, order_of
-from .people import author_of, customer_of, with_subject
+from .ordering import day_first_readings, order_of, time_of
+from .people import agent_of, author_of, customer_of, digest_of, with_subject
 from .tables import Table, cell
 
 
@@ -23,6 +23,12 @@ class _Message(NamedTuple):
     order: str
     people: tuple[Person, ...] = ()
     subject: str = ""
+    time: str = ""
+
+    def within(self, record: Mapping[str, Any], columns: Columns) -> "_Message":
+        """With the agent and time of the chat that holds it, unless it has its own."""
+        turn = self.turn._replace(agent=self.turn.agent or agent_of(record, columns))
+        return self._replace(turn=turn, time=self.time or _time(record, columns))
 
 
 def dialogues_in(table: Table, options: ReadOptions, notes: Notes) -> Iterator[Dialogue]:
@@ -64,8 +70,9 @@ class _Reader:
         messages = record.get(columns["messages"])
         if isinstance(messages, list | tuple):
             its_id = "" if columns["id"] == columns["messages"] else cell(record, columns["id"])
-            chat, customer = self._messages(messages), customer_of(record, columns)
+            chat = [message.within(record, columns) for message in self._messages(messages)]
             if chat:
+                customer = customer_of(record, columns)
                 people, subject = (*chat[0].people, *customer), cell(record, columns["subject"])
                 chat[0] = chat[0]._replace(people=people, subject=subject or chat[0].subject)
             self.chats.append((its_id, chat))
@@ -82,13 +89,15 @@ class _Reader:
         self._check_told_apart()
         self._check_empty_ids()
         readings = day_first_readings([m.order for _, chat in self.chats for m in chat if m.order])
+        for_times = day_first_readings([m.time for _, chat in self.chats for m in chat if m.time])
         for its_id, chat in self.chats:
             values = [message.order for message in chat]
             with located(f"conversation {its_id!r}"):
                 order = order_of(values, readings) if any(values) else range(len(chat))
             subject = next((message.subject for message in chat if message.subject), "")
             people = tuple(dict.fromkeys(person for message in chat for person in message.people))
-            yield Dialogue(its_id, with_subject([chat[n].turn for n in order], subject), people)
+            turns = [chat[n].turn._replace(time=time_of(chat[n].time, for_times)) for n in order]
+            yield Dialogue(its_id, with_subject(turns, subject), people)
 
     def _columns(self, record: Any) -> Columns:
         if not isinstance(record, Mapping):
@@ -132,6 +141,7 @@ class _Reader:
         )
         messages = _Reader(ReadOptions(), self.notes)._messages([*turns, *reply])
         messages[:1] = [m._replace(people=customer_of(record, columns)) for m in messages[:1]]
+        messages = [message.within(record, columns) for message in messages]
         self.chats.append((cell(record, columns["id"]), messages))
 
     def _messages(self, records: Sequence[Any]) -> list[_Message]:
@@ -187,12 +197,27 @@ def _message(record: Mapping[str, Any], columns: Columns) -> _Message:
     texts = (message_text(usual_role(author.role), record.get(name)) for name in columns.texts)
     weight = int(cell(record, columns["weight"]) not in ("0", "0.0", "False"))
     act = cell(record, columns["act"]) or None
-    turn = Turn(author.role, next(filter(str.strip, texts), ""), act, weight=weight)
+    text, agent = next(filter(str.strip, texts), ""), digest_of(author) or agent_of(record, columns)
+    turn = Turn(author.role, text, act, (), weight, _lines(record, columns), agent)
     order = cell(record, columns["order"])
     if columns["order"] != columns["date"] and re.match(r"\d\d?:", order):
         order = f"{cell(record, columns['date'])} {order}".strip()
     people = (*[author] * any(author[1:]), *customer_of(record, columns))
-    return _Message(turn, order, people, cell(record, columns["subject"]))
+    return _Message(turn, order, people, cell(record, columns["subject"]), _time(record, columns))
+
+
+def _time(record: Mapping[str, Any], columns: Columns) -> str:
+    time = cell(record, columns["time"])
+    return f"{cell(record, columns['date'])} {time}" if re.match(r"\d\d?:", time) else time
+
+
+def _lines(record: Mapping[str, Any], columns: Columns) -> tuple[int, ...]:
+    """As `convert` prints them."""
+    lines = record.get(columns["lines"] or "")
+    are_counts = isinstance(lines, list) and all(
+        re.fullmatch(r"[1-9]\d{0,5}", str(n)) for n in lines
+    )
+    return tuple(map(int, lines or ())) if are_counts else ()
 
 
 def _as_list(value: Any) -> Any:

@@ -1,6 +1,8 @@
 """Turns, dialogues and examples. Every reader yields these, and every later step takes them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 USER, ASSISTANT, TOOL = "user", "assistant", "tool"
@@ -9,15 +11,38 @@ UNNAMED = "unnamed-"  # with its number in the data, the id of a dialogue that w
 
 
 class Turn(NamedTuple):
+    """The last three fields are kept only for replies."""
+
     role: str
     content: str
     act: str | None = None
     records: tuple[str, ...] = ()  # the contents of the `tool` messages that follow it
     weight: int = 1  # with 0, a reply is only context for later ones
+    lines: tuple[int, ...] = ()  # how many each of its messages has, if there are several
+    agent: str = ""  # who sent it, as `agent_digest` gives that
+    time: int = 0  # when, in seconds since 1970, if that is known
+
+    @property
+    def identity(self) -> "tuple[Any, ...]":
+        """The fields that stored keys and ids are digests of."""
+        return self[:5]
+
+    def messages(self) -> list[str]:
+        """Its text as it was sent. If an edit has changed its lines, each counts as a message."""
+        if not self.lines:
+            return [self.content]
+        lines = self.content.split("\n")
+        if len(lines) != sum(self.lines):
+            return lines
+        rest = iter(lines)
+        return ["\n".join(islice(rest, count)) for count in self.lines]
 
     def to_messages(self) -> list[dict[str, Any]]:
         own: dict[str, Any] = {"role": self.role, "content": self.content}
-        own |= ({"act": self.act} if self.act else {}) | ({} if self.weight else {"weight": 0})
+        time = self.time and datetime.fromtimestamp(self.time, UTC).isoformat()
+        known = {"act": self.act, "lines": list(self.lines), "agent": self.agent, "time": time}
+        own |= {name: value for name, value in known.items() if value}
+        own |= {} if self.weight else {"weight": 0}
         return [own, *({"role": TOOL, "content": record} for record in self.records)]
 
 
@@ -86,8 +111,11 @@ def runs_of(messages: Sequence[Turn]) -> list[list[int]]:
     return [] if speaker is None else runs
 
 
-def join_runs(messages: Iterable[Turn]) -> list[Turn]:
-    """Join a speaker's consecutive messages into one turn, a line each, with the first act."""
+def join_runs(messages: Iterable[Turn], reply_role: str = "") -> list[Turn]:
+    """Join a speaker's consecutive messages into one turn, a line each, with the first act.
+
+    A turn of the `reply_role` also notes where its messages end.
+    """
     messages, turns = list(messages), []
     for places in runs_of(messages):
         run = [messages[place] for place in places]
@@ -95,7 +123,11 @@ def join_runs(messages: Iterable[Turn]) -> list[Turn]:
         act = next((message.act for message in said if message.act), None)
         records = tuple(message.content for message in run if message.role == TOOL)
         text, weight = "\n".join(m.content for m in said), min(m.weight for m in said)
-        turns.append(Turn(said[0].role, text, act, records, weight))
+        turn = said[0]._replace(content=text, act=act, records=records, weight=weight)
+        if turn.role == reply_role and len(said) > 1:
+            lines = (text.count("\n") + 1 for message in said for text in message.messages())
+            turn = turn._replace(lines=tuple(lines))
+        turns.append(turn)
     return turns
 
 

@@ -1,6 +1,7 @@
 from .act_accuracy import ActAccuracy, ActJudge
 from .drafting import Draft, draft_replies, drafts_of, examples_in
 from .embedding import EmbeddingSimilarity, learn_vectors, vectors_for
+from .said import suggestions_said
 from .scoring import report, score
 from .tables import as_text
 from .typing_saved import typing_saved
@@ -21,6 +22,7 @@ __all__ = [
     "learn_vectors",
     "report",
     "score",
+    "suggestions_said",
     "typing_saved",
     "vectors_for",
 ]

@@ -13,9 +13,10 @@ from ..assistant.drafts import Drafting
 from ..configuration import DialogConfig
 from ..dataset_scripts import Corpus
 from ..dialogue import Example, examples_of
-from ..inputs import Chat, as_chat
+from ..inputs import Prompt, as_chat
 from ..modeling import DialogModel
 from ..retrieval import CaseBank
+from ..retrieval.ranking import Sender
 from ..store.ingest import in_model_roles
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
@@ -36,10 +37,15 @@ class Draft:
 
 
 def draft_replies(
-    model: DialogModel, corpus: Corpus, samples: int = 1, give_acts: bool = False
+    model: DialogModel,
+    corpus: Corpus,
+    samples: int = 1,
+    give_acts: bool = False,
+    decoded: bool = False,
 ) -> list[Draft]:
     """Draft a reply to every example, in order, without any case from its own dialogue."""
-    return drafts_of(model, examples_in(corpus, model.config), samples, give_acts=give_acts or None)
+    examples = examples_in(corpus, model.config)
+    return drafts_of(model, examples, samples, give_acts=give_acts or None, choose=not decoded)
 
 
 def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
@@ -47,6 +53,11 @@ def examples_in(corpus: Corpus, config: DialogConfig) -> list[Example]:
     role = corpus.require_examples().reply_role
     dialogues = (in_model_roles(dialogue, role, config) for dialogue in corpus.dialogues)
     return [x for dialogue in dialogues for x in examples_of(dialogue, config.reply_role)]
+
+
+def prompt_of(example: Example, config: DialogConfig) -> Prompt:
+    """With the reply's agent and time, as the page would give them."""
+    return Prompt(list(example.context(config.max_turns)), sender=Sender.of(example.reply))
 
 
 def own_cases_of(examples: Sequence[Example], bank: CaseBank) -> list[list[range]]:
@@ -63,13 +74,11 @@ def drafts_of(
     give_acts: bool | None = None,
     rerank: bool = True,
     choose: bool = True,
-    known: Sequence[str] = (),
 ) -> list[Draft]:
     """Without `choose`, or without cases to choose among, each reply is decoded once.
 
     Args:
         give_acts: Ask for each true reply's act. By default only the HRG paper's models are asked.
-        known: The replies, where they have been drafted already.
     """
     own = own_cases_of(examples, model.current_bank())
     give_acts = model.config.follows_acts if give_acts is None else give_acts
@@ -81,8 +90,7 @@ def drafts_of(
     ):
         torch.default_generator.manual_seed(0)
         while batch := list(islice(batches, _BATCH_SIZE)):
-            given = known[len(drafts) : len(drafts) + len(batch)]
-            drafts += _drafts(model, batch, samples, give_acts, rerank, choose, given)
+            drafts += _drafts(model, batch, samples, give_acts, rerank, choose)
             bar.update(len(batch))
     return drafts
 
@@ -94,7 +102,6 @@ def _drafts(
     give_acts: bool,
     rerank: bool,
     choose: bool,
-    known: Sequence[str],
 ) -> Iterator[Draft]:
     config, bank = model.config, model.case_bank
     contexts = [example.context(config.max_turns) for example, _ in batch]
@@ -105,12 +112,14 @@ def _drafts(
     asked = acts if give_acts else [None] * len(acts)
 
     options: dict[str, Any] = {"excluded": own, "rerank": rerank, "dialog_act": asked}
-    if choose and config.num_cases and not known:
-        found = list(map(partial(_suggestions, model, rerank=rerank), chats, asked, own))
+    if choose and config.num_cases:
+        found = list(
+            map(partial(_suggestions, model, rerank=rerank), (x for x, _ in batch), asked, own)
+        )
         replies = samples = [suggestions[0].reply for suggestions in found]
     else:
         found = [[]] * len(chats)
-        replies = samples = list(known) or model.decode_chats(chats, **options)
+        replies = samples = model.decode_chats(chats, **options)
     if count > 1:  # as in the HRG paper: draws of z, or else beams
         beams = 1 if config.has_latent else count
         samples = model.decode_chats(chats, **options, num_return_sequences=count, num_beams=beams)
@@ -122,8 +131,9 @@ def _drafts(
 
 @torch.inference_mode()
 def _suggestions(
-    model: DialogModel, chat: Chat, act: str | None, own: list[range], rerank: bool
+    model: DialogModel, example: Example, act: str | None, own: list[range], rerank: bool
 ) -> list[Suggestion]:
+    prompt = prompt_of(example, model.config)
     with generation_precision(model.device):
-        drafting = Drafting(model, chat, act, own, rerank)
-        return drafting.suggestions(drafting.pool(_SUGGESTIONS), _SUGGESTIONS).suggestions
+        drafting = Drafting(model, prompt, act, own, rerank)
+        return drafting.suggestions(as_chat(prompt.turns, model.config), _SUGGESTIONS).suggestions

@@ -12,6 +12,7 @@ from .act_accuracy import ActAccuracy, ActJudge
 from .drafting import Draft
 from .embedding import EmbeddingSimilarity
 from .overlap import TrainingPairs
+from .said import suggestions_said
 from .vote import Vote
 from .wording import Bleu, Distinct, Rouge, rouge
 
@@ -83,6 +84,7 @@ def _deployment(drafts: Sequence[Draft], vote: Vote) -> Scores:
     reliable = [draft for draft in drafts if draft.suggestions[0].is_reliable]
     kinds = Counter(draft.suggestions[0].kind for draft in drafts)
     return {
+        "said": said_in(drafts),
         "best_of_three": of(drafts, list(map(best, drafts))),
         "vote": of(drafts, vote.replies([d.example for d in drafts], [d.own for d in drafts])),
         "by_confidence": [
@@ -91,6 +93,11 @@ def _deployment(drafts: Sequence[Draft], vote: Vote) -> Scores:
         "reliable": answered(reliable) if reliable else None,
         "kinds": {kind: 100 * count / len(drafts) for kind, count in kinds.most_common()},
     }
+
+
+def said_in(drafts: Sequence[Draft]) -> Scores:
+    shown = [[s.reply for s in draft.suggestions if s.is_reliable] for draft in drafts]
+    return suggestions_said(shown, [draft.example.reply.content for draft in drafts])
 
 
 def _act_scores(drafts: Sequence[Draft], judge: ActJudge) -> Scores:

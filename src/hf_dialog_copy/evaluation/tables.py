@@ -15,14 +15,35 @@ _HEADINGS = {
     "embedding_average": "AVG",
     "vector_extrema": "EXT",
 }
+SAID = {
+    "turns": "Turns with one that the agent went on to say",
+    "shown": "Turns with any",
+    "first": "First ones that the agent went on to say",
+    "text": "The agents' text that they cover",
+}
 
 
 def as_text(report: Scores) -> str:
-    parts = list(_tables(report))
+    parts = [*_for_a_team(report), *_tables(report)]
     seen = f"{report['seen_in_training']:.1f}% of these examples also occur in the training data."
     if report["unseen"] and report["unseen"]["replies"] < report["replies"]:
         return "\n\n".join([*parts, f"{seen} Without them:", *_tables(report["unseen"])])
     return "\n\n".join([*parts, seen])
+
+
+def _for_a_team(scores: Scores) -> Iterator[str]:
+    if said := scores.get("said"):
+        rows = {title: [said[name]] for name, title in SAID.items()}
+        yield _table(f"Reliable suggestions for {scores['replies']:,} turns", ["%"], rows)
+    if typing := scores.get("typing"):
+        ways = {"by_word": "word", "by_character": "character"}
+        systems = {"model": "This model", "ngram": "An n-gram table"}
+        shares = {
+            f"{systems[s]}, at each {ways[w]}": list(typing[w][s].values())
+            for w in ways
+            for s in systems
+        }
+        yield _table(f"Typing {typing['replies']:,} replies", ["Saved", "Taken"], shares)
 
 
 def _tables(scores: Scores) -> Iterator[str]:
@@ -35,17 +56,6 @@ def _tables(scores: Scores) -> Iterator[str]:
     )
     if "vote" in scores:
         yield from _deployment(scores)
-    if typing := scores.get("typing"):
-        ways, systems = (
-            {"by_word": "word", "by_character": "character"},
-            {"model": "This model", "ngram": "An n-gram table"},
-        )
-        shares = {
-            f"{systems[s]}, at each {ways[w]}": list(typing[w][s].values())
-            for w in ways
-            for s in systems
-        }
-        yield _table(f"Typing {typing['replies']:,} replies", ["Saved", "Taken"], shares)
     if acts := scores.get("acts"):
         judged = acts["model"], acts["human"]
         rows = {"All": [its["act_accuracy"] for its in judged]} | {

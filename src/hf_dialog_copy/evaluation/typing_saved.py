@@ -12,13 +12,12 @@ import torch
 from ..assistant.completions import completion_of
 from ..dialogue import Example
 from ..generation.completion import Completer
-from ..inputs import Prompt
 from ..inputs.chats import MAX_TYPED_CHARACTERS
 from ..modeling import DialogModel
 from ..text import UNSPACED, is_unspaced
 from ..utils.precision import generation_precision
 from ..utils.progress import progress_bar
-from .drafting import own_cases_of
+from .drafting import own_cases_of, prompt_of
 
 _MAX_REPLIES_COUNTED, _LONGEST_CONTEXT, _THRESHOLD = 100_000, 6, 0.5
 # A word with the space after it, or one character of a script without spaces.
@@ -97,7 +96,7 @@ def replay(complete: Complete, reply: str, by_character: bool) -> Iterator[Keyst
 
 
 def completer_for(model: DialogModel, example: Example, own: list[range]) -> Completer:
-    prompt = Prompt(list(example.context(model.config.max_turns)))
+    prompt = prompt_of(example, model.config)
     return Completer(model, model.encode_prompts([prompt], excluded=[own])[0])
 
 
@@ -121,6 +120,19 @@ def typing_saved(
             for way, (name, complete) in product(("by_word", "by_character"), systems.items()):
                 typed[way][name] += replay(complete, example.reply.content, way != "by_word")
     return {way: {name: _shares(keys) for name, keys in row.items()} for way, row in typed.items()}
+
+
+@torch.inference_mode()
+def keys_saved(model: DialogModel, examples: Sequence[Example]) -> float:
+    """Only the model's own share, with offers at each word, which is much quicker to find."""
+    keystrokes: list[Keystroke] = []
+    with generation_precision(model.device):
+        for example, own in zip(
+            examples, own_cases_of(examples, model.current_bank()), strict=True
+        ):
+            complete = partial(_offer, completer_for(model, example, own))
+            keystrokes += replay(complete, example.reply.content, by_character=False)
+    return _shares(keystrokes)["saved"]
 
 
 def _offer(completer: Completer, typed: str) -> str:

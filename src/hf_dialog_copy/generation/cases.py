@@ -19,7 +19,6 @@ from ..utils.progress import progress_bar
 from .decoder import Decoder
 
 _BATCH_SIZE = 128
-_LEAST_SHARE_BEGUN = 0.15
 
 
 @torch.no_grad()
@@ -64,37 +63,36 @@ def _acts_of(model: Decoder, cases: Sequence[Example]) -> np.ndarray:
 def find_neighbours(
     model: Decoder,
     bank: CaseBank,
-    contexts: Sequence[Context],
+    prompts: Sequence[Prompt],
     excluded: Sequence[Excluded] | None,
     rerank: bool,
     acts: Sequence[int | None],
 ) -> list[Neighbours]:
-    contexts = [context[-model.config.max_turns :] for context in contexts]
+    contexts = [prompt.turns[-model.config.max_turns :] for prompt in prompts]
     seen = [None] * len(contexts) if bank.views.states is None else first_states(model, contexts)
-    rows = zip(contexts, seen, excluded or [()] * len(contexts), acts, strict=True)
-    return [neighbours_of(bank, context, its, own, rerank, act) for context, its, own, act in rows]
+    rows = zip(contexts, seen, excluded or [()] * len(contexts), acts, prompts, strict=True)
+    return [
+        neighbours_of(bank, context, its, own, rerank, act, prompt.sender)
+        for context, its, own, act, prompt in rows
+    ]
 
 
 def distinct_cases(
     neighbours: Neighbours,
     count: int | None,
     part_of: Callable[[str], str] = str,
-    begun: str = "",
 ) -> tuple[list[Example], list[float]]:
     """The best case of each different reply, with the weight of all that gave it.
 
     Args:
         part_of: Gives the part of a reply that counts. A case's weight shrinks with it.
-        begun: Leave out replies that do not begin so.
     """
     best: dict[str, Example] = {}
     weights: dict[str, float] = defaultdict(float)
     for case, weight in zip(neighbours.cases, neighbours.weights.tolist(), strict=True):
-        if (reply := part_of(case.reply.content)) and reply.startswith(begun):
+        if reply := part_of(case.reply.content):
             best.setdefault(reply, case)
             weights[reply] += weight * len(reply) / len(case.reply.content)
-    if begun and sum(weights.values()) < _LEAST_SHARE_BEGUN:
-        return [], []  # a stray case or two would get all the weight, and look certain
     replies = sorted(weights, key=lambda reply: -weights[reply])[:count]
     total = sum(map(weights.__getitem__, replies))
     return [best[reply] for reply in replies], [weights[reply] / total for reply in replies]

@@ -12,6 +12,7 @@ import torch
 from ..inputs import EncodedPrompt
 from ..inputs.guard import Cursor
 from ..inputs.typed import TypedWords, WordTable
+from ..privacy.greetings import for_the_hour
 from ..text import Blank, Text, is_blank, placeholder
 from ..utils.lru import LRUCache
 from .decoder import Decoder
@@ -139,6 +140,17 @@ class Completer:
             word = self.text_of(number, list(map(self.words.text_of, before)))
         is_gap = not word or is_blank(word) or word.strip() in Blank.TEXTS
         return "" if is_gap else self.words.shown_after(before, word)
+
+    def for_the_hour(self, typed: str, text: str) -> str:
+        """`text` with the right time of day in any greeting, or "" if it cannot have that."""
+        near = typed[-_CHARACTERS_CHECKED:].lstrip()
+        words = Text.of(near + text).words
+        whole = len(Text.of(near.rpartition(" ")[0]).words)
+        fitted = [*words[:whole], *for_the_hour(words[whole:], words[:whole], self._guard.now)]
+        if fitted == list(words) or not self._guard.limits.languages:
+            return text
+        new = "".join(Text(fitted).shown())
+        return new[len(near) :] if new.startswith(near) else ""
 
     def is_safe(self, typed: str, text: str) -> bool:
         """Whether the last check would leave `text` as it is, after `typed`."""

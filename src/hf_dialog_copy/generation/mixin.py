@@ -40,6 +40,7 @@ from .stopping import StopStrings
 Cases = Sequence[Chat] | Sequence[Sequence[Chat]] | None  # for all conversations, or for each
 UNSUPPORTED = ("inputs_embeds", "output_attentions", "output_hidden_states", "assistant_model")
 _SHORT = 64  # words
+_SIGNED = 20  # of an agent's replies, which show how they sign
 _EXACT = (
     "min_new_tokens",
     "max_time",
@@ -83,7 +84,7 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
             part_of: Callable[[str], str] = str
             if config.aligns_cases:
                 part_of, found = bank.shared.sendable, []
-                for near in find_neighbours(self, bank, contexts, excluded, rerank, acts):
+                for near in find_neighbours(self, bank, prompts, excluded, rerank, acts):
                     best, weights = distinct_cases(near, config.num_cases, part_of)
                     found.append({"retrieved": best, "case_weights": weights, "neighbours": near})
             else:
@@ -94,7 +95,11 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
             given = [case[-1].content for case in its] if are_given else []
             facts = Facts(prompt.turns, self.vocabulary)
-            fields = fields | {"guard": Guard(bank.shared.limits, facts, config.reply_role, given)}
+            own = [bank.replies[n] for n in bank.cases_by(prompt.sender.agent)[-_SIGNED:]]
+            guard = Guard(
+                bank.shared.limits, facts, config.reply_role, given, prompt.sender.now, own
+            )
+            fields = fields | {"guard": guard}
             encode = partial(
                 encode_prompt,
                 cases=its,
@@ -104,7 +109,7 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
                 reserved=reserved,
             )
             if prompt.begun[-1:].strip():
-                completer = Completer(self, encode(Prompt(prompt.turns))._replace(**fields))
+                completer = Completer(self, encode(prompt._replace(begun=""))._replace(**fields))
                 prompt = prompt._replace(ending=completer.ending_of(prompt.begun))
             encoded.append(encode(prompt)._replace(**fields))
         return encoded

@@ -1,11 +1,14 @@
 """A caller's messages as the turns of a conversation, and back."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ..configuration import DialogConfig
 from ..dialogue import ASSISTANT, MAX_MESSAGE_CHARACTERS, TOOL, USER, Turn, join_runs
+from ..dialogue.agents import agent_digest
 from ..dialogue.roles import usual_role
+from ..retrieval.ranking import ANYONE, Sender
 from ..text.cleaning import (
     content_text,
     json_text,
@@ -14,10 +17,11 @@ from ..text.cleaning import (
     read_message,
     why_skipped,
 )
-from ..text.words import split_words
+from ..text.words import GLUE, split_words
 from ..utils.errors import InputError
 
 MAX_TYPED_CHARACTERS = 20_000
+_CHARACTERS_SENT = 400
 
 Chat = Sequence[Mapping[str, Any]]
 # For all conversations, or for each.
@@ -28,10 +32,14 @@ class Prompt(NamedTuple):
     turns: list[Turn]
     begun: str = ""  # the start of the reply, where the last message is to be continued
     ending: str = ""  # the rest of its last word, if that was left half typed
+    sender: Sender = ANYONE
 
     @property
     def begun_words(self) -> list[str]:
-        return split_words((self.begun + self.ending).rstrip(" "))
+        """To the network, a message that has been sent is the start of its reply too."""
+        sent = self.sender.sent[-_CHARACTERS_SENT:]
+        before = [*split_words(sent), "\n", GLUE] if sent else []
+        return before + split_words((self.begun + self.ending).rstrip(" "))
 
 
 def read_chat(messages: Chat, config: DialogConfig) -> list[Turn]:
@@ -66,6 +74,24 @@ def split_begun(messages: Chat, config: DialogConfig) -> tuple[Chat, str]:
     if last is None or spoken[last].role != config.reply_role:
         return messages, ""
     return messages[:last], read_typed(content_text(messages[last]["content"]))
+
+
+def prompt_for(
+    messages: Chat,
+    config: DialogConfig,
+    facts: Mapping[str, Any] | None,
+    agent: str,
+    now: datetime | None,
+    follow_up: bool,
+) -> Prompt:
+    """With `follow_up`, the agent's last messages are the part of the reply that has been sent."""
+    if not isinstance(now, datetime | None):
+        raise InputError("now must be a datetime, in the time zone that the greeting is for.")
+    turns, sent = read_chat(messages, config), ""
+    if follow_up and len(turns) > 1 and turns[-1].role == config.reply_role:
+        *turns, asked, last = turns
+        turns, sent = [*turns, asked._replace(records=asked.records + last.records)], last.content
+    return Prompt(with_facts(turns, facts), sender=Sender(agent_digest(agent or ""), now, sent))
 
 
 def read_typed(typed: str) -> str:
@@ -103,5 +129,5 @@ def role_of(name: str, config: DialogConfig) -> str:
 def as_chat(turns: Sequence[Turn], config: DialogConfig) -> list[dict[str, str]]:
     """The reverse of `read_chat`. A role that the model never met counts as the other party."""
     names = {role: role for role in config.roles[2:]} | {config.reply_role: ASSISTANT}
-    renamed = (turn._replace(role=names.get(turn.role, USER), act=None, weight=1) for turn in turns)
+    renamed = (Turn(names.get(t.role, USER), t.content, records=t.records) for t in turns)
     return [message for turn in renamed for message in turn.to_messages()]

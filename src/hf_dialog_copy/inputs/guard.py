@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ..privacy import check_draft
+from ..privacy.greetings import for_the_hour
+from ..privacy.initials import initials_in, without_initials
 from ..privacy.titles import Titles
 from ..retrieval.shared import Limits
 from ..text import Text
@@ -53,13 +56,25 @@ class Guard:
 
     Args:
         given: The replies of a caller's own cases.
+        now: The time that a greeting should fit.
+        own: Some earlier replies of the agent who will send it.
     """
 
     def __init__(
-        self, limits: Limits, facts: Facts, reply_role: str, given: Sequence[str] = ()
+        self,
+        limits: Limits,
+        facts: Facts,
+        reply_role: str,
+        given: Sequence[str] = (),
+        now: datetime | None = None,
+        own: Sequence[str] = (),
     ) -> None:
         self.limits, self._facts, self._given = limits, facts, given
         self._titles = Titles(facts.turns, facts.fields.values(), reply_role)
+        self.now = now
+        self._initials = initials_in(
+            own or (t.content for t in facts.turns if t.role == reply_role)
+        )
 
     @cached_property
     def _own(self) -> _Sources:
@@ -164,10 +179,13 @@ class Guard:
         return refuses(Text(words).string) or not refuses(Text(typed).string)
 
     def checked(self, words: Sequence[str], begun: Sequence[str] = ()) -> list[str]:
-        """The last check: the `words`, less any detail or title that has no source here."""
+        """The last check: the `words`, less any detail, title, initials or hour with no source."""
         if policy := self.limits.policy:
             words = check_draft(words, [*self._facts.texts(), *self.limits.approved], policy, begun)
-        return self._titles.checked(words, begun) if self.limits.languages else list(words)
+        if not self.limits.languages:
+            return list(words)
+        words = without_initials(self._titles.checked(words, begun), begun, self._initials)
+        return for_the_hour(words, begun, self.now)
 
 
 def _key_after(cursor: Cursor, word: str) -> int:

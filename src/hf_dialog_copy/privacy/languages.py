@@ -15,6 +15,12 @@ LANGUAGES = tuple(_TABLES)
 _TEXTS_SAMPLED, _CHARACTERS_SAMPLED = 5000, 1000
 _MIN_SHARE = 0.001
 _find_words = regex.compile(r"\p{L}{2,}").findall
+_CHINESE_SMALL_TALK = (
+    "没问题|知道|明白|可以|谢谢|感谢|再见|[你您]好|[好是对]的|[好是对嗯哦了啊吧呢]"
+)
+_find_content = regex.compile(
+    rf"\[[\w ]+\]|{_CHINESE_SMALL_TALK}|(\p{{Han}}|\p{{L}}[\w']+|\d\w*)"
+).findall
 
 
 def listed(name: str, languages: Iterable[str] = LANGUAGES) -> frozenset[str]:
@@ -26,6 +32,17 @@ def listed(name: str, languages: Iterable[str] = LANGUAGES) -> frozenset[str]:
 @cache
 def stop_words(language: str) -> frozenset[str]:
     return frozenset(getattr(stopwords, _TABLES[language]["stop_words"]))
+
+
+def content_words(text: str, languages: tuple[str, ...]) -> set[str]:
+    """Those that are no stop words, small talk or blanks."""
+    return set(_find_content(text.casefold().replace("’", "'"))) - {""} - _empty_words(languages)
+
+
+@cache
+def _empty_words(languages: tuple[str, ...]) -> frozenset[str]:
+    """A short "Ja, genau" does not show its language, so every language's small talk counts."""
+    return listed("small_talk").union(*map(stop_words, languages))
 
 
 def languages_of(texts: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from ..dialogue import Answer
 from ..text.sentences import sentences
 from ..utils.arrays import matmul
 from .encoder import SentenceEncoder
+from .near_misses import asks_the_same, entailment_model
 
 _MAX_SENTENCES, _CHARACTERS, _MIN_CHARACTERS = 40, 400, 4
 _BACKGROUND_QUANTILE, _MARGIN = 0.99, 0.05
@@ -29,11 +30,8 @@ _BY_MEANING, _BY_SPELLING = _Bounds(0.56, 0.48, 0.78), _Bounds(0.35, 0.25, 0.6)
 class Match(NamedTuple):
     answer: Answer
     similarity: float
-    threshold: float  # from which the turn asks for it
-
-    @property
-    def is_asked_for(self) -> bool:
-        return self.similarity >= self.threshold
+    threshold: float  # from which it is a close match
+    is_asked_for: bool  # whether it is that, and answers this very question
 
 
 class ApprovedAnswers:
@@ -83,15 +81,32 @@ class ApprovedAnswers:
         if not self.answers:
             return []
         (vectors, thresholds), best = self._arrays, dict[int, Match]()
-        similarities = self._similarities(vectors, _pieces(turn)).max(1)
+        table = self._similarities(vectors, pieces := _pieces(turn))
+        similarities = table.max(1)
         # Of those that reach their thresholds, the nearest wins.
         order = np.where(similarities >= thresholds, similarities, similarities - thresholds)
         for key in np.argsort(-order, kind="stable"):
             if (owner := self._owners[key]) not in best and fits(answer := self.answers[owner]):
-                best[owner] = Match(answer, float(similarities[key]), float(thresholds[key]))
+                similarity, threshold = float(similarities[key]), float(thresholds[key])
+                is_asked = similarity >= threshold and self._answers(owner, pieces, table)
+                best[owner] = Match(answer, similarity, threshold, is_asked)
             if len(best) == count:
                 break
         return list(best.values())
+
+    def _answers(self, owner: int, pieces: Sequence[str], table: np.ndarray) -> bool:
+        """It is judged by its nearest question, if it has any, and the nearest of the `pieces`."""
+        keys = np.flatnonzero(self._owners == owner)
+        keys = keys[self._is_question[keys]] if self.answers[owner].questions else keys
+        key, piece = np.unravel_index(table[keys].argmax(), (len(keys), len(pieces)))
+        question, answer = self._keys[keys[key]], self.answers[owner]
+        is_close = table[keys[key], piece] >= self._arrays[1][keys[key]]
+        return asks_the_same(pieces[piece], question, answer, is_close, self._encoder is not None)
+
+    def warm_up(self) -> None:
+        """Load the entailment model now, so that no request waits for it."""
+        if self.answers and self._encoder:
+            entailment_model()
 
     @cached_property
     def packed(self) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ import torch
 
 from ..configuration import DialogConfig
 from ..dialogue import Dialogue, Example, examples_of
+from ..dialogue.agents import digests_in
 from ..privacy import Policy, Redactor
 from ..store import Entry, fingerprint, stored_id
 from ..store.arrays import Arrays, joined, selected
@@ -25,7 +26,7 @@ from .retriever import CONTEXT_TURNS, Context, Excluded, Retriever
 from .runs import ReplyWords
 from .selection import varied
 from .shared import SharedWording
-from .usage import WordUsage
+from .usage import Usage
 from .views import Views
 
 _CANDIDATES = 30
@@ -92,8 +93,8 @@ class CaseBank:
         return SharedWording(self.entries, *cases, self.config, self.policy, self.rules)
 
     @cached_property
-    def usage(self) -> WordUsage:
-        return WordUsage(self.dialogues, self.config.reply_role)
+    def usage(self) -> Usage:
+        return Usage(self.cases, self.shared.words, self.config.reply_role)
 
     @cached_property
     def fields(self) -> CaseFields | None:
@@ -125,6 +126,35 @@ class CaseBank:
                 times[number] = sent.get(position, entry.added_at)
                 is_alone[number] = position in sent or (is_single and not sent)
         return times, is_alone
+
+    def time_gaps(self, time: float | None) -> np.ndarray:
+        """[N] the share of all cases that lie between each one and that `time`, or the newest.
+
+        Days would not do: one reply from today would make a whole export equally old.
+        """
+        times, ranks = self._times
+        rank = times.searchsorted(min(time or times[-1], times[-1]))
+        return abs(ranks - np.float32(rank / len(times)))
+
+    @cached_property
+    def _times(self) -> tuple[np.ndarray, np.ndarray]:
+        """[N] the cases' times in order, and [N] for each case the share that are older."""
+        sent = np.array([case.reply.time for case in self.cases])
+        times = np.where(sent > 0, sent, self.additions[0])
+        ordered = np.sort(times)
+        return ordered, (ordered.searchsorted(times) / len(times)).astype(np.float32)
+
+    def cases_by(self, agent: str) -> list[int]:
+        """The numbers of those that an agent sent, by their digest."""
+        return sorted({n for digest in digests_in(agent) for n in self._by_agent.get(digest, ())})
+
+    @cached_property
+    def _by_agent(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, case in enumerate(self.cases):
+            for digest in digests_in(case.reply.agent):
+                numbers[digest].append(number)
+        return numbers
 
     def edited_case(self, number: int) -> Example:
         return self.shared.edited_case(self.cases[number])
@@ -270,8 +300,8 @@ class CaseBank:
         """The same conversations, with other things known of them."""
         bank = copy(self)
         bank.entries = entries
-        vars(bank).pop("additions", None)
-        vars(bank).pop("shared", None)
+        for name in "additions", "_times", "shared":
+            vars(bank).pop(name, None)
         return bank
 
     def with_rules(self, policy: Policy | None, rules: PhraseRules) -> "CaseBank":
@@ -279,6 +309,7 @@ class CaseBank:
         if policy is not self.policy or rules is not self.rules:
             bank.policy, bank.rules = policy, rules
             vars(bank).pop("shared", None)
+            vars(bank).pop("usage", None)
         return bank
 
     def indexed(self, index: Callable[[Sequence[Context]], Retriever]) -> "CaseBank":

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from ..store.phrases import PhraseRule
 from ..text.phrases import PhraseKey, find_phrase, may_hold, phrase_key, replace_phrase
 from ..text.sentences import split_sentences
-from .gaps import kept_part
+from .gaps import joined, kept_places
 
 _TELLING = 3  # words. Fewer could begin anything
 
@@ -62,4 +62,4 @@ def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
     sentences = split_sentences(text)
     bounds = pairwise(accumulate(map(len, sentences), initial=0))
     are_kept = [not any(a < end and start < b for a, b in spans) for start, end in bounds]
-    return kept_part(sentences, are_kept)
+    return joined(sentences, kept_places(sentences, are_kept))

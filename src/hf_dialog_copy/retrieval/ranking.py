@@ -5,12 +5,13 @@ words decide where agents paste macros, and meaning decides where they write fre
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logsumexp
 
-from ..dialogue import Example
+from ..dialogue import Example, Turn
 from ..text import Blank
 from .bank import CaseBank
 from .retriever import Context, Excluded
@@ -33,8 +34,11 @@ WEIGHTS = {
     "meaning": 1.0,  # of the latest turn
     "reply": 2.5,  # its reply's meaning, against that of the reply expected here
     "expected": 0.5,  # the reply expected there, against the one expected here
+    "agent": 2.0,  # this agent sent it
+    "age": -2.0,  # the share of cases that are newer
+    "sent": 12.0,  # the wording of what the agent has sent since the customer last wrote
 }
-_POOL, _TYPICAL = 160, 40  # cases that are kept
+_POOL = 160  # cases that are kept
 _SHORT_TURN = 200  # characters. In a longer one, a detail or two make little difference
 _SEARCHED, _RANK_OFFSET = 100, 10
 
@@ -43,7 +47,6 @@ _SAME_WORDING, _SAME_MEANING = 0.6, 0.8
 _MARGIN, _COMMON_SHARE, _COMMON_COUNT, _MIN_WORDS = 0.1, 0.01, 20, 3
 _MOSTLY_SHARED = 0.5
 _LEAST_LOG_CHANCE = -8.0
-_NEW_TOPIC_BONUS, _UPDATE_BONUS = 12.0, 30.0
 
 
 class Situation(NamedTuple):
@@ -51,6 +54,21 @@ class Situation(NamedTuple):
 
     state: np.ndarray  # [H] the decoder's, before the reply
     acts: np.ndarray | None  # [acts] the log-probability of each
+
+
+class Sender(NamedTuple):
+    """What is known of a reply before it is written."""
+
+    agent: str = ""  # as a digest
+    now: datetime | None = None  # where they are
+    sent: str = ""  # their messages since the customer last wrote
+
+    @classmethod
+    def of(cls, reply: Turn) -> Self:
+        return cls(reply.agent, datetime.fromtimestamp(reply.time, UTC) if reply.time else None)
+
+
+ANYONE = Sender()
 
 
 class Neighbours(NamedTuple):
@@ -62,8 +80,7 @@ class Neighbours(NamedTuple):
     log_weights: np.ndarray  # [N] of all the bank's cases, on that scale
     familiarity: float  # of the latest turn: 1 or more if some case asks the same
     added_share: float  # of the weights, on cases that came after the first training
-    is_update: bool  # whether those won by their match alone
-    latest: int | None = None  # the case that was last added on its own for the same question
+    is_update: bool  # whether those replace the older answers to this question
 
     @property
     def cases(self) -> list[Example]:
@@ -71,17 +88,27 @@ class Neighbours(NamedTuple):
 
 
 def features_of(
-    bank: CaseBank, context: Context, seen: Situation | None, excluded: Excluded, rerank: bool
+    bank: CaseBank,
+    context: Context,
+    seen: Situation | None,
+    sender: Sender,
+    excluded: Excluded,
+    rerank: bool,
 ) -> dict[str, np.ndarray]:
     """[N] for each of the `WEIGHTS` that this bank and conversation have."""
     views, (dialogue, position) = bank.views, bank.places
     found = bank.ranked(context, _SEARCHED, excluded, rerank)
-    context = [*context[:-1], context[-1]._replace(content=_as_stored(context[-1].content, bank))]
+    context = [*context[:-1], context[-1]._replace(content=as_stored(context[-1].content, bank))]
     features = {
         "search": np.zeros(len(bank), np.float32),
         "question": views.questions.cosines(context[-1].content),
         "position": -abs(position - np.float32(np.log(min(len(context), bank.config.max_turns)))),
+        "agent": np.zeros(len(bank), np.float32),
+        "age": bank.time_gaps(sender.now.timestamp() if sender.now else None),
     }
+    features["agent"][bank.cases_by(sender.agent)] = 1
+    if sender.sent:
+        features["sent"] = views.replies.cosines(as_stored(sender.sent, bank))
     features["search"][found] = np.log(
         (_SEARCHED + _RANK_OFFSET) / (np.arange(len(found)) + _RANK_OFFSET)
     )
@@ -115,7 +142,7 @@ def _by_dialogue(cosines: np.ndarray, dialogue: np.ndarray) -> np.ndarray:
     return sums.astype(np.float32)[dialogue]
 
 
-def _as_stored(turn: str, bank: CaseBank) -> str:
+def as_stored(turn: str, bank: CaseBank) -> str:
     """With blanks for its details, or else "It's QX-48213" would be like no case."""
     if not bank.policy or len(turn) > _SHORT_TURN:
         return turn
@@ -148,11 +175,12 @@ def neighbours_of(
     excluded: Excluded = (),
     rerank: bool = True,
     act: int | None = None,
+    sender: Sender = ANYONE,
 ) -> Neighbours:
     """With an `act`, only the cases whose replies perform it."""
     if not len(bank):
         return Neighbours(bank, np.zeros(0, int), np.zeros(0), np.zeros(0), 0.0, 0.0, False)
-    features = features_of(bank, context, seen, excluded, rerank)
+    features = features_of(bank, context, seen, sender, excluded, rerank)
     scores = scores_of(features, bank.config.ranking or {}, excluded)
     match = features["question"] / _SAME_WORDING
     if "meaning" in features:
@@ -162,57 +190,14 @@ def neighbours_of(
         scores[bank.views.acts != act] = -np.inf
     if (is_added := bank.additions[0] > 0).any():
         match[is_added & (bank.shared.shares < _MOSTLY_SHARED)] = 0  # it has no answer to offer
-        scores += np.float32(_NEW_TOPIC_BONUS * _new_topic(features, is_added)) * is_added
     updates = _updates(bank, match * np.isfinite(scores))
-    scores[updates] += _UPDATE_BONUS
+    if len(updates) and not sender.sent:
+        scores[np.isin(np.arange(len(bank)), updates, invert=True)] = -np.inf
     best = best_of(scores, _POOL)
     scores -= logsumexp(scores[best]) if len(best) else 0
     weights = np.exp(scores[best].astype(float))
     added = float(weights @ is_added[best])
-    return Neighbours(
-        bank,
-        best,
-        weights,
-        scores,
-        float(match.max()),
-        added,
-        len(updates) > 0,
-        _latest(bank, match * np.isfinite(scores)),
-    )
-
-
-def typical_cases(near: Neighbours) -> list[Example]:
-    """From anywhere in the bank, those whose replies are most like the neighbours' as a whole."""
-    if near.is_update or not len(near.numbers):
-        return []
-    bank = near.bank
-    scores = bank.views.replies.expected_overlaps(near.numbers, near.weights)
-    return [
-        bank.edited_case(n)
-        for n in best_of(np.where(np.isfinite(near.log_weights), scores, -np.inf), _TYPICAL)
-    ]
-
-
-def _new_topic(features: Mapping[str, np.ndarray], is_added: np.ndarray) -> float:
-    """From 0 to 1, how far this conversation is on a topic that came with the added cases.
-
-    The fitted weights trust the model's own view, which is blind to a topic that it never met.
-    """
-    by_words = (
-        features["topic"]
-        + features.get("style", 0)
-        + features["question"]
-        + 0.1 * features["search"]
-    )
-    return max(0.0, is_added[best_of(by_words, _POOL)].mean() - is_added.mean())
-
-
-def _latest(bank: CaseBank, match: np.ndarray) -> int | None:
-    """What an agent has just sent is worth offering, though older replies outvote it."""
-    times, is_alone = bank.additions
-    is_particular = bank.views.questions.lengths > _MIN_WORDS
-    same = np.flatnonzero((match >= max(1, match.max() - _MARGIN)) & is_alone & is_particular)
-    return int(same[::-1][times[same[::-1]].argmax()]) if len(same) else None
+    return Neighbours(bank, best, weights, scores, float(match.max()), added, len(updates) > 0)
 
 
 def _updates(bank: CaseBank, match: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from ..text import Blank, Text
 from ..text.phrases import PhraseKey, find_phrase
 from ..text.runs import key_of_word, keys_of
 from ..text.sentences import split_sentences
-from .gaps import kept_part
+from .gaps import joined, kept_places
 from .phrase_rules import PhraseRules
 from .runs import ReplyWords, SharedRuns
 
@@ -102,15 +102,15 @@ class SharedWording:
                 # A rule may name a reply's own figure, or the blank that is shown for it.
                 if (new := _blanked(edits.get(old, old), keys, rules.replacements)) != old:
                     edits[old] = new if old in edits else rules.applied_to(new)
-        self._edits, self._sendable = edits, dict[str, str]()
-        self._words = words.replaced(
+        self._edits, self._offered = edits, dict[tuple[str, int], list[int]]()
+        self.words = words.replaced(  # as edited
             {n: edits[reply] for n, reply in enumerate(replies) if reply in edits} if edits else {}
         )
-        runs = SharedRuns.of(self._words, self.customers, least) if least > 1 else None
+        runs = SharedRuns.of(self.words, self.customers, least) if least > 1 else None
         languages = policy.languages if policy else languages_of(replies)
         self.limits = Limits(
             runs,
-            SharedRuns.lost(outdated, self._words) if banned else None,
+            SharedRuns.lost(outdated, self.words) if banned else None,
             banned,
             rules.replacements,
             tuple(languages) if config.moderates else (),
@@ -133,18 +133,22 @@ class SharedWording:
         is_whole = Blank.OMITTED.strip() not in sentence
         return is_whole and (not runs or runs.has(sentence)) and not self.limits.refuses(sentence)
 
-    def sendable(self, reply: str) -> str:
-        """The part of an edited reply that may be offered."""
-        if reply not in self._sendable:
+    def offered(self, reply: str, start: int = 0) -> list[int]:
+        """The places of an edited reply's sentences that may be offered, from that `start` on."""
+        if (reply, start) not in self._offered:
             sentences = split_sentences(reply)
-            are_kept = list(map(self.may_offer, sentences))
-            self._sendable[reply] = kept_part(sentences, are_kept, self._words.opens_any)
-        return self._sendable[reply]
+            are_kept = [n >= start and self.may_offer(text) for n, text in enumerate(sentences)]
+            self._offered[reply, start] = kept_places(sentences, are_kept, self.words.opens_any)
+        return self._offered[reply, start]
+
+    def sendable(self, reply: str) -> str:
+        """The same as a text."""
+        return joined(split_sentences(reply), self.offered(reply))
 
     @cached_property
     def shares(self) -> np.ndarray:
         """[N] the share of each reply's words that are in shared sentences."""
-        words, runs = self._words, self.limits.runs
+        words, runs = self.words, self.limits.runs
         if not runs:
             return (words.lengths > 0).astype(float)
         sentences, starts = words.sentences()
@@ -155,7 +159,7 @@ class SharedWording:
     @cached_property
     def share(self) -> float:
         """The same for all the replies together."""
-        return float(self.shares @ self._words.lengths / max(1, len(self._words.words)))
+        return float(self.shares @ self.words.lengths / max(1, len(self.words.words)))
 
     @property
     def is_scarce(self) -> bool:

@@ -13,7 +13,6 @@ from ..store.arrays import Arrays
 from ..text.similarity import word_hashes
 
 _BITS = 20  # of a term's number
-_LIKELY_TERMS = 400
 _MIX = np.uint32(2_654_435_761)
 
 
@@ -53,26 +52,6 @@ class Wording(HashedTexts):
         query = np.stack([weights / max(1e-6, weights.sum() ** 0.5), np.ones_like(weights)], 1)
         products = postings[terms].T @ query  # [N, 2]
         return products[:, 0] / norms, products[:, 1] / sizes
-
-    def expected_overlaps(self, numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """[N] roughly each text's mean F1 with the texts of these `numbers`, by their `weights`."""
-        (postings, _, _, sizes), ends = self._index, self._ends[numbers]
-        rows = [
-            np.unique(_terms(self.words[end - length : end]))
-            for end, length in zip(ends, self.lengths[numbers], strict=True)
-        ]
-        terms, places = np.unique(np.concatenate(rows), return_inverse=True)
-        chances = np.bincount(places, weights.repeat(list(map(len, rows))), len(terms)).astype(
-            np.float32
-        )
-        likely = np.argsort(-chances, kind="stable")[:_LIKELY_TERMS]
-        return (
-            2 * (postings[terms[likely]].T @ chances[likely]) / (sizes + weights @ sizes[numbers])
-        )
-
-    @cached_property
-    def _ends(self) -> np.ndarray:
-        return self.lengths.cumsum()
 
     @cached_property
     def _index(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray, np.ndarray]:

@@ -32,7 +32,7 @@ def earlier_copies(db: Transaction, batch: Batch) -> dict[int, list[Entry]]:
 
 
 def _candidates(db: Transaction, batch: Batch) -> list[Entry]:
-    return [e for e in db.entries(batch.labels()) if e.origin != "held out"] if db.version else []
+    return db.entries(batch.labels()) if db.version else []
 
 
 def admit(
@@ -135,17 +135,6 @@ def _within(known: Entry, batch: Batch, blanked: Sequence[Dialogue]) -> list[int
     places = set(batch.with_id(known.ids) if known.is_named else ())
     places.update(*(batch.holding(identity.up_to(reply.mark)) for reply in known.replies))
     return sorted(filter(is_within, places))
-
-
-def note_held_out(db: Transaction, held_out: Sequence[IngestedDialogue]) -> None:
-    """They are stored without text, so that they can be erased before a later run learns them."""
-    note_copies(db, Batch([dialogue.original for dialogue in held_out], db.model.roles[0]))
-
-    def without_text(entry: Entry) -> Entry:
-        turns = [Turn(turn.role, "", weight=0) for turn in entry.dialogue.turns]
-        return entry._replace(dialogue=Dialogue(entry.dialogue.id, turns), terms=())
-
-    db.put_entries(keyed(without_text(d.entry)._replace(origin="held out") for d in held_out))
 
 
 def note_copies(db: Transaction, batch: Batch, are_added: bool = False) -> None:

@@ -4,13 +4,13 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from ..dialogue import TOOL, UNNAMED, Dialogue, Turn, examples_of
 
-# Retraining replaces the first two. One that is held out for validation is stored without its text.
-Origin = Literal["export", "held out", "added", "sent"]
+Origin = Literal["export", "added", "sent"]  # retraining replaces the first
 KEPT_ORIGINS = ("added", "sent")
 NUMBERED = "#"
 
@@ -112,7 +112,9 @@ def dialogue_of(record: dict[str, Any]) -> Dialogue:
         if message["role"] == TOOL:
             turns[-1] = turns[-1]._replace(records=(*turns[-1].records, message["content"]))
         else:
-            turns.append(Turn(**message))
+            time = datetime.fromisoformat(message["time"]).timestamp() if "time" in message else 0
+            read = {"lines": tuple(message.get("lines", ())), "time": int(time)}
+            turns.append(Turn(**message | read))
     return Dialogue(record["id"], turns)
 
 
@@ -121,7 +123,8 @@ def keyed(entries: Iterable[Entry]) -> list[Entry]:
     seen: Counter[str] = Counter()
     found = []
     for entry in entries:
-        key = short_digest(json.dumps([entry.dialogue.id, entry.fingerprint, entry.dialogue.turns]))
+        turns = [turn.identity for turn in entry.dialogue.turns]
+        key = short_digest(json.dumps([entry.dialogue.id, entry.fingerprint, turns]))
         found.append(entry._replace(key=f"{key}-{seen[key]}" if seen[key] else key))
         seen[key] += 1
     return found

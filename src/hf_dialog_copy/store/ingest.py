@@ -100,7 +100,8 @@ def _ingested(
     checksum, is_named = fingerprint(dialogue), not dialogue.id.startswith(UNNAMED)
     if not is_named:
         # Each such file counts from 1. A digest of unblanked text would let details be guessed.
-        stored = stored._replace(id=f"{stored.id}.{digest([*stored.turns, checksum])[:8]}")
+        text = digest([*(turn.identity for turn in stored.turns), checksum])
+        stored = stored._replace(id=f"{stored.id}.{text[:8]}")
     customer = customer_digests(dialogue, stored, config.reply_role)
     hints = customer_hints(dialogue, template, private, customer, config.reply_role)
     ids = (id_digest(dialogue.id),)

@@ -13,7 +13,7 @@ from ..privacy import Policy
 from ..privacy.phrases import Phrases
 from ..retrieval.follower import BankFollower
 from ..store import ModelInfo, Transaction
-from ..store.conversations import admit, note_held_out
+from ..store.conversations import admit
 from ..store.entries import KEPT_ORIGINS
 from ..store.log import feedback_events
 from ..store.marks import Batch
@@ -79,8 +79,9 @@ class Corrections:
                     merge(db, earlier, 0, lambda r: is_kept(r) if r.data else r.key not in exported)
             lift_rules(db, "private", self._no_longer_private)
             kept = _kept(db) | self._phrases
-            copies = admit(db, prepared.new, "export", time.time() if base else 0)
-            note_held_out(db, prepared.held_out)
+            added_at = time.time() if base else 0
+            copies = admit(db, prepared.new, "export", added_at)
+            admit(db, prepared.held_out, "export", added_at)  # the fitting is done with them
         model.follower = BankFollower(bank, store)
         kept["conversations that the new data holds too, each counted once"] = copies.total()
         if any(kept.values()):

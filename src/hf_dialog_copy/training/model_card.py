@@ -2,10 +2,11 @@
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from ..dialogue import Example
 from ..dialogue.sampling import some_examples
 from ..evaluation import drafts_of, report
-from ..evaluation.scoring import Scores
+from ..evaluation.scoring import Scores, said_in
+from ..evaluation.tables import SAID
+from ..evaluation.typing_saved import keys_saved
 from ..modeling import DialogModel
 from ..modeling.saving.folder import CARD, CURVES
 from .curves import curves
@@ -13,7 +14,7 @@ from .prepare import Prepared
 from .settings import TrainSettings
 from .trainer import DialogTrainer
 
-_REPLIES_SCORED = 200
+_REPLIES_SCORED = 150
 _METRICS = {"bleu": "BLEU", "rouge1": "ROUGE-1", "rougeL": "ROUGE-L"}
 _PRIVACY = {
     True: (
@@ -33,14 +34,8 @@ _OLD_WEIGHTS = (
 )
 
 
-def card_files(
-    data: Prepared,
-    settings: TrainSettings,
-    trainer: DialogTrainer,
-    drafted: list[tuple[Example, str]],
-) -> dict[str, bytes]:
-    """`drafted` are validation examples whose first suggestions are known already."""
-    text = _card(data, settings, trainer, _validation_scores(trainer.model, data, drafted))
+def card_files(data: Prepared, settings: TrainSettings, trainer: DialogTrainer) -> dict[str, bytes]:
+    text = _card(data, settings, trainer, _validation_scores(trainer.model, data))
     return {CARD: text.encode(), CURVES: curves(trainer.state.log_history)}
 
 
@@ -53,16 +48,26 @@ def _offered(data: Prepared) -> str:
     )
 
 
-def _validation_scores(
-    model: DialogModel, data: Prepared, drafted: list[tuple[Example, str]]
-) -> Scores:
+def _validation_scores(model: DialogModel, data: Prepared) -> Scores:
     """Without any reranker, which can take seconds for each reply."""
-    if drafted and model.config.num_cases:
-        examples, replies = zip(*drafted, strict=True)
-        return report(model, drafts_of(model, examples, rerank=False, known=replies))
-    count = min(_REPLIES_SCORED, model.config.training_steps + 20)
+    config = model.config
+    count = min(_REPLIES_SCORED, config.training_steps // 2 + 10)
     some = some_examples((item.example for item in data.validation), count)
-    return report(model, drafts_of(model, some, rerank=False))
+    scores = report(model, drafts_of(model, some, rerank=False, choose=False))
+    if config.aligns_cases:
+        scores["said"] = said_in(drafts_of(model, some, rerank=False))
+        scores["saved"] = keys_saved(model, some_examples(some, count // 3))
+    return scores
+
+
+def _for_a_team(scores: Scores) -> str:
+    if "said" not in scores:
+        return ""
+    rows = "".join(f"| {title} | {scores['said'][name]:.0f}% |\n" for name, title in SAID.items())
+    return (
+        f"| Reliable suggestions | |\n|---|---|\n{rows}\n"
+        f"Completions save {scores['saved']:.0f}% of the keys, on a third of those examples.\n\n"
+    )
 
 
 def _card(data: Prepared, settings: TrainSettings, trainer: DialogTrainer, scores: Scores) -> str:
@@ -107,11 +112,11 @@ print(pipe("Hello", return_full_text=False)[0]["generated_text"])
 
 ## Scores
 
-Its replies to {scores["replies"]:,} validation examples, of which \
+These are from {scores["replies"]:,} validation examples, of which \
 {scores["seen_in_training"]:.0f}% also occur in training.
 Validation chose the checkpoint and a few settings, so expect a little less on new conversations.
 
-| | {" | ".join(_METRICS.values())} |
+{_for_a_team(scores)}| Whole decoded replies | {" | ".join(_METRICS.values())} |
 |---|---|---|---|
 | This model | {own} |
 | Baseline: the nearest past reply | {nearest} |

@@ -10,7 +10,6 @@ import torch
 
 from ..configuration import DialogConfig
 from ..dataset_scripts import ReadOptions, Source
-from ..dialogue import Example
 from ..generation.cases import add_states
 from ..modeling import DialogModel, load_model, model_type_of
 from ..modeling.saving.commits import writing
@@ -135,10 +134,10 @@ def _train(
         limits = settings.max_minutes, settings.max_steps
         prepared.bank.reranker = train_reranker(prepared.bank, encoder, *limits, settings.seed)
     if args.should_save:
-        drafted = _finish(model, prepared, is_new=base is None)
+        _finish(model, prepared)
         from .model_card import card_files  # its libraries take seconds to import
 
-        model.card_files = card_files(prepared, settings, trainer, drafted)
+        model.card_files = card_files(prepared, settings, trainer)
         kept.give_to(model, prepared)
         model.save_pretrained(checkpoints.output)
         model.follow(checkpoints.output)
@@ -146,16 +145,13 @@ def _train(
     return model
 
 
-def _finish(model: DialogModel, prepared: Prepared, is_new: bool) -> list[tuple[Example, str]]:
-    """All that needs the final weights. Returns any replies that it drafted on the way."""
+def _finish(model: DialogModel, prepared: Prepared) -> None:
+    """All that needs the final weights."""
     from .fitting import fit_on_validation  # its libraries take seconds to import
 
     model.eval()
     add_states(model, model.case_bank)
-    # With `--from`, the validation data holds only the new conversations: too few to fit on.
-    if not is_new:
-        return []
-    return fit_on_validation(model, [item.example for item in prepared.validation])
+    fit_on_validation(model, prepared.validation)
 
 
 def _with_raised_bar(settings: TrainSettings, output: Path) -> TrainSettings:

@@ -24,7 +24,7 @@ def drafting_routes(
 
     @router.post("/suggest", response_model=schemas.Suggestions, response_model_exclude_unset=True)
     async def suggestions(request: schemas.SuggestRequest) -> Any:
-        """Several whole replies, the best first."""
+        """Several messages that differ, the best first."""
         found = await lanes.drafts.run(
             lambda: asdict(drafter.suggest(request, request.count, request.typed))
         )
@@ -41,12 +41,12 @@ def drafting_routes(
         def if_quick() -> Completion | None:
             if sum(len(str(m.content)) for m in request.messages) > _QUICK_CHARACTERS:
                 return None
-            return assistant.complete_if_read(*arguments)
+            return assistant.complete_if_read(*arguments, **request.options)
 
         # Reading a conversation takes as long as dozens of other agents' keystrokes.
-        arguments = request.chat, request.typed, request.act, request.facts
+        arguments = request.chat, request.typed, request.act
         return await lanes.keystrokes.run(if_quick) or await lanes.openings.run(
-            lambda: assistant.complete(*arguments)
+            lambda: assistant.complete(*arguments, **request.options)
         )
 
     @router.post("/feedback")
@@ -58,7 +58,8 @@ def drafting_routes(
             was_reliable = any(offer.is_reliable for offer in offered)
             if not was_reliable and any(offer.is_reliable is None for offer in offered):
                 # The caller kept only the texts, so the model is asked again.
-                was_reliable = drafter.suggest(request, 1).suggestions[0].is_reliable
+                asked = schemas.DraftRequest(**request.model_dump(), follow_up=True)
+                was_reliable = drafter.suggest(asked, 1).suggestions[0].is_reliable
             return assistant.record_feedback(
                 request.chat,
                 request.sent,

@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from .. import __version__
 from ..assistant.completions import completion_of, new_completer
-from ..inputs import read_chat
+from ..inputs import Prompt, read_chat
 from ..modeling import DialogModel
 from ..utils.allowance import Allowance
 from .api import bank_routes, drafting_routes
@@ -32,7 +32,8 @@ _OWN_FILES_ONLY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 def _warm_for_keystrokes(model: DialogModel) -> None:
     # Keystrokes wait while sent replies are taken in.
     model.follower.allowance = model.follower.allowance or Allowance(share=0.005, burst=0.4)
-    completion_of(new_completer(model, read_chat(GREETING, model.config), None), "Hello, how ")
+    prompt = Prompt(read_chat(GREETING, model.config))
+    completion_of(new_completer(model, prompt, None), "Hello, how ")
 
 
 def create_app(folder: str, key: str = "") -> FastAPI:

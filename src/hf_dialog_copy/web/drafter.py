@@ -14,6 +14,7 @@ import torch
 
 from ..assistant import Suggestions, suggest
 from ..assistant.base import Derived
+from ..modeling import DialogModel
 from . import schemas
 from .upkeep import GREETING, Upkeep
 
@@ -32,7 +33,7 @@ class Drafter:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self.ready = self._pool.submit(_open, self._folder)
 
-    def suggest(self, request: schemas.Conversation, count: int, typed: str = "") -> Suggestions:
+    def suggest(self, request: schemas.DraftRequest, count: int, typed: str = "") -> Suggestions:
         return self._call(_suggest, request, count, typed)
 
     def derive(self, *arguments: Any) -> Derived:
@@ -57,18 +58,23 @@ def _open(folder: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops it
     Thread(target=_end_with_server, daemon=True).start()
     torch.set_num_threads(1)
-    _upkeep = Upkeep(folder, warm=lambda model: suggest(model, GREETING, 1))
+    _upkeep = Upkeep(folder, _warm)
     Thread(target=_upkeep.run, args=[Event(), _is_busy], daemon=True).start()
+
+
+def _warm(model: DialogModel) -> None:
+    suggest(model, GREETING, 1)
+    model.case_bank.approved.warm_up()
 
 
 def _is_busy() -> bool:
     return time.monotonic() - _last_used < _IDLE_SECONDS
 
 
-def _suggest(request: schemas.Conversation, count: int, typed: str) -> Suggestions:
+def _suggest(request: schemas.DraftRequest, count: int, typed: str) -> Suggestions:
     global _last_used
     _last_used = time.monotonic()
-    return _upkeep.assistant.suggest(request.chat, count, request.act, typed, request.facts)
+    return _upkeep.assistant.suggest(request.chat, count, request.act, typed, **request.options)
 
 
 def _derive(*arguments: Any) -> Derived:

@@ -17,10 +17,10 @@ from ..text import bare_words
 from ..text.cleaning import content_text
 from .drafter import Drafter
 from .lanes import Lanes
-from .schemas import Conversation, Name
+from .schemas import DraftRequest, Name
 
 
-class ChatRequest(Conversation):
+class ChatRequest(DraftRequest):
     model: Name = Field("", description="Any name: the server has one model")
     n: int | None = Field(None, ge=1, le=MAX_SUGGESTIONS)
     stop: Name | Annotated[list[Name], Field(max_length=16)] | None = None

@@ -1,5 +1,6 @@
 """The API's requests and answers, with their limits."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field
@@ -36,7 +37,24 @@ class Conversation(BaseModel):
         return [{"role": message.role, "content": message.content} for message in self.messages]
 
 
-class SuggestRequest(Conversation):
+class DraftRequest(Conversation):
+    agent: Name = Field("", description="Who will send it. Their own wording is preferred")
+    now: datetime | None = Field(
+        None,
+        description="The local time, which a greeting should fit",
+        examples=["2027-01-04T15:30:00+01:00"],
+    )
+    follow_up: bool = Field(
+        False, description="A last message from `assistant` has been sent, and the next is wanted"
+    )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """As `suggest` and `complete` take them."""
+        return {name: getattr(self, name) for name in ("facts", "agent", "now", "follow_up")}
+
+
+class SuggestRequest(DraftRequest):
     count: int = Field(3, ge=1, le=MAX_SUGGESTIONS)
     typed: Reply = Field("", description="What every suggestion begins with")
     sources: bool = Field(
@@ -62,7 +80,7 @@ class Suggestions(BaseModel):
     cases: list[Case] | None = None
 
 
-class CompleteRequest(Conversation):
+class CompleteRequest(DraftRequest):
     typed: Reply = Field(examples=["Your order "])
 
 

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from ...dialogue import ASSISTANT, USER, Dialogue, Person, Turn
 from ...utils.errors import located
 from ..options import Notes
-from ..ordering import day_first_readings, order_of
-from ..people import with_subject
+from ..ordering import day_first_readings, order_of, time_of
+from ..people import digest_of, with_subject
 from .items import Item, Message, Ticket
 from .links import linked_threads
 from .mail import with_sides
@@ -51,7 +51,7 @@ class Threads:
             messages = self._in_order("", [self._identified(m, None) for m in linked], readings)
             self.notes.update(message.dropped for message in messages if message.dropped)
             for its_id, thread, repeated in linked_threads(messages, self.notes):
-                yield _dialogue(its_id, thread, None, repeated)
+                yield _dialogue(its_id, thread, None, readings, repeated)
         for its_id in dict.fromkeys([*self._tickets, *self._messages]):
             ticket, given = self._tickets.pop(its_id, None), self._messages.pop(its_id, {})
             messages = self._in_order(its_id, list(given.values()), readings)
@@ -61,7 +61,7 @@ class Threads:
             kept = [self._identified(m, ticket) for m in messages if not m.dropped]
             if ticket:
                 ticket = ticket._replace(requester=self._known(ticket.requester))
-            yield _dialogue(its_id, kept, ticket)
+            yield _dialogue(its_id, kept, ticket, readings)
 
     def _in_order(
         self, its_id: str, messages: list[Message], readings: list[bool]
@@ -115,10 +115,23 @@ def _merged(person: Person, other: Person | None) -> Person:
 
 
 def _dialogue(
-    its_id: str, messages: Sequence[Message], ticket: Ticket | None, repeated: int = 0
+    its_id: str,
+    messages: Sequence[Message],
+    ticket: Ticket | None,
+    readings: list[bool],
+    repeated: int = 0,
 ) -> Dialogue:
     """The first `repeated` messages are another dialogue's too, and only context here."""
-    turns = [Turn(m.author.role, m.text, weight=int(n >= repeated)) for n, m in enumerate(messages)]
+    turns = [
+        Turn(
+            message.author.role,
+            message.text,
+            weight=int(n >= repeated),
+            agent=digest_of(message.author),
+            time=time_of(message.time, readings),
+        )
+        for n, message in enumerate(messages)
+    ]
     subject = ticket.subject if ticket else messages[0].subject if messages else ""
     people = [message.author for message in messages]
     people += [ticket.requester._replace(role=USER)] if ticket and any(ticket.requester[1:]) else []

@@ -1,43 +1,54 @@
 """Fits the few weights that depend on how the network does on conversations that it has not seen.
 
-They rank the cases, weigh aligned copy against the network, choose among replies and calibrate
-confidence. Each is drawn towards its default, so that a little validation data does no harm.
+They rank the cases, weigh aligned copy against the network, and give each suggestion its chance.
+Each is drawn towards where it started, so that a little validation data does no harm.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 
+import torch
+
+from ...assistant.drafts import Drafting
 from ...dialogue import Example
 from ...dialogue.sampling import some_examples
-from ...evaluation.drafting import own_cases_of
+from ...evaluation.drafting import own_cases_of, prompt_of
 from ...modeling import CCNModel, DialogModel
-from ...utils.progress import logger
-from .choice import fit_choice
+from ...text import Text
+from ...utils.precision import generation_precision
+from ...utils.progress import logger, progress_bar
+from ..examples import TrainingExample
+from .choice import fit_choice, were_said
 from .completions import fit_least_worth
 from .gate import fit_gate
 from .ranking import fit_ranking
 
-_FOR_RANKING, _FOR_GATE, _FOR_CHOICE, _FOR_COMPLETIONS = 600, 200, 250, 130
+_FOR_RANKING, _FOR_GATE, _FOR_CHOICE, _FOR_COMPLETIONS = 600, 200, 500, 130
 
 
-def fit_on_validation(model: DialogModel, examples: Sequence[Example]) -> list[tuple[Example, str]]:
-    """Each step builds on those before it. Returns some examples with their first suggestions."""
-    config = model.config
+def fit_on_validation(model: DialogModel, items: Sequence[TrainingExample]) -> None:
+    """Each step builds on those before it."""
+    config, by_reply = model.config, {id(item.example.reply): item for item in items}
 
     def some(count: int) -> list[tuple[Example, list[range]]]:
         # A trial run of a few steps is not worth a minute of fitting.
-        chosen = some_examples(examples, min(count, 2 * config.training_steps + 20))
+        count = min(count, 2 * config.training_steps + 20)
+        chosen = some_examples((item.example for item in items), count)
         return list(zip(chosen, own_cases_of(chosen, model.case_bank), strict=True))
 
-    config.choice = None  # so that every kind of candidate is gathered
     logger.info("Calibrating on the validation data")
     if config.num_cases:
         config.ranking = fit_ranking(model, some(_FOR_RANKING))
     if isinstance(model, CCNModel) and config.aligns_cases:
         fit_gate(model, some(_FOR_GATE))
-    for_choice = some(_FOR_CHOICE)
-    choice, replies = fit_choice(model, for_choice)
+
+    features, labels, examples = [], [], some(_FOR_CHOICE if config.num_cases else _FOR_CHOICE // 2)
+    with torch.inference_mode(), generation_precision(model.device):
+        for example, own in progress_bar(examples, "Drafting replies", len(examples)):
+            drafting = Drafting(model, prompt_of(example, config), None, own, rerank=False)
+            item, pool = by_reply[id(example.reply)], drafting.pool(1)
+            blanked = Text.of(item.template).blanked(item.private)
+            features.append(pool.features)
+            labels.append(were_said(drafting, pool, example.reply._replace(content=blanked)))
+    config.choice = fit_choice(features, labels, config.choice)
     if config.copies_words:
-        choice = replace(choice, least_worth=fit_least_worth(model, some(_FOR_COMPLETIONS)))
-    config.choice = asdict(choice)
-    return [(example, reply) for (example, _), reply in zip(for_choice, replies, strict=True)]
+        config.choice["least_worth"] = fit_least_worth(model, some(_FOR_COMPLETIONS))

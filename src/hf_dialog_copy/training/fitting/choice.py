@@ -1,77 +1,66 @@
-"""Fits the choice among candidates, and calibrates confidence against the true replies."""
+"""Fits the model that gives each candidate its chance of being right."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import product
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy
 
-from ...assistant.candidates import Pool
-from ...assistant.choice import Choice
-from ...assistant.drafts import Drafting
-from ...dialogue import Example
-from ...inputs import as_chat
-from ...modeling import DialogModel
-from ...text.similarity import overlaps
-from ...utils.precision import generation_precision
-from ...utils.progress import progress_bar
+from ...assistant.choice import LATER, LATER_WEIGHT, WEIGHTS
+from ...assistant.drafts import Drafting, Pool
+from ...assistant.features import Features
+from ...dialogue import Turn
+from ...retrieval.sentences import Matches, Sentences
+from ...text.sentences import split_sentences
+from .minimise import minimise
 
-_SAMPLE_SHARES, _MARGINS = (0.0, 0.2, 0.4, 0.6, 0.8), (-0.05, -0.02, 0.01, 0.04)
-_NOISE = 0.5  # in overlap summed over the examples: what a setting must gain on the default
-# In mean overlap: what samples must gain to be worth their time, and drafts to be preferred to
-# replies that a person wrote.
-_COST_OF_SAMPLING, _COST_OF_DRAFTS = 0.006, 0.006
-_PULL = 0.2
-# At least this share of first suggestions is reliable, unless that would take in hopeless ones.
-_RELIABLE_SHARE, _HOPELESS, _GOOD = 0.36, 0.02, 0.2
-_UNFAMILIAR_SHARE, _FAMILIAR = 0.15, 0.8
+_PULL, _PULL_ON_BIAS, _STEPS = 2.0, 0.1, 60
+_LEAST_SAME_WORDS = 1 / 3
 
 
-@torch.inference_mode()
+def were_said(drafting: Drafting, pool: Pool, reply: Turn) -> np.ndarray:
+    """[M] from 0 to 1, whether the true, blanked `reply` begins as each candidate does."""
+    truth = Sentences.of([split_sentences(reply.messages()[0])])
+    messages = [candidate.sentences for candidate in pool.candidates]
+    return Matches(messages, truth, drafting.bank.usage.idf).at_start()[:, 0]
+
+
 def fit_choice(
-    model: DialogModel, examples: Sequence[tuple[Example, list[range]]]
-) -> tuple[Choice, list[str]]:
-    """The settings, and each example's first suggestion under them."""
-    config, pools, familiarities, truths = model.config, [], [], []
-    for example, own in progress_bar(examples, "Drafting replies", len(examples)):
-        with generation_precision(model.device):
-            drafting = Drafting(
-                model, as_chat(example.context(config.max_turns), config), None, own, False
-            )
-            pools.append(pool := drafting.pool(1))
-        familiarities.append(drafting.familiarity)
-        texts = [candidate.text for candidate in pool.candidates]
-        truths.append(overlaps(texts, [example.reply.content], blanks_match=False)[:, 0])
-    choice = _calibrated(_best_choice(pools, truths), pools, truths, np.array(familiarities))
-    return choice, [pool.candidates[choice.first(pool)].text for pool in pools]
+    features: Sequence[Features],
+    labels: Sequence[np.ndarray],
+    earlier: Mapping[str, float] | None = None,
+) -> dict[str, float]:
+    """The weights, from each example's candidates and whether they `were_said`.
 
+    A candidate that was said may only have been lucky, as often as any reply begins with it. That
+    earns it nothing, so on data where nothing can be predicted, every chance falls.
+    """
+    fits = np.concatenate([its.fits for its in features])
 
-def _best_choice(pools: list[Pool], truths: list[np.ndarray]) -> Choice:
-    def gain(choice: Choice) -> float:
-        total = sum(truth[choice.first(pool)] for pool, truth in zip(pools, truths, strict=True))
-        cost = _COST_OF_SAMPLING * (choice.sample_share > 0) + _COST_OF_DRAFTS * (choice.margin < 0)
-        return total - cost * len(pools) + _NOISE * (choice == Choice())
+    def column(parts: Sequence[np.ndarray]) -> Tensor:
+        return torch.tensor(np.concatenate(parts)[fits], dtype=torch.float64)
 
-    return max((Choice(*settings) for settings in product(_SAMPLE_SHARES, _MARGINS)), key=gain)
+    start = {name: (earlier or {}).get(name, weight) for name, weight in WEIGHTS.items()}
+    if fits.sum() < 2:
+        return start | {LATER: (earlier or {}).get(LATER, LATER_WEIGHT)}
+    table = torch.stack([column([its.named[name] for its in features]) for name in WEIGHTS], 1)
+    said, luck = column(labels), column([its.base_rate for its in features])
+    # Features of one spread make the search well-conditioned, and the pull equal on each.
+    is_bias = torch.tensor([name == "bias" for name in WEIGHTS])
+    spread = torch.where(is_bias, 1, table.std(0) + 0.1)
+    weights = torch.tensor(list(start.values())) * spread
 
+    def chances() -> Tensor:
+        return (table @ (weights / spread)).sigmoid()
 
-def _calibrated(
-    choice: Choice, pools: list[Pool], truths: list[np.ndarray], familiarities: np.ndarray
-) -> Choice:
-    firsts = list(map(choice.first, pools))
-    agreements = [choice.agreements(pool)[n] for pool, n in zip(pools, firsts, strict=True)]
-    inputs = np.column_stack([agreements, familiarities, np.ones(len(pools))])
-    prior = np.array([choice.slope, choice.by_familiarity, choice.intercept])
-    misses = np.array([truth[n] for truth, n in zip(truths, firsts, strict=True)]) - inputs @ prior
-    line = prior + np.linalg.solve(inputs.T @ inputs + _PULL * np.eye(3), inputs.T @ misses)
+    def losses() -> Iterator[Tensor]:
+        yield binary_cross_entropy(luck + (1 - luck) * chances(), said, reduction="sum")
 
-    least_familiarity = min(_FAMILIAR, np.quantile(familiarities, _UNFAMILIAR_SHARE))
-    texts = (pool.candidates[n].text for pool, n in zip(pools, firsts, strict=True))
-    trust = list(map(choice.trust, pools, texts, inputs @ line))
-    least_trust = np.quantile(
-        trust * (familiarities >= least_familiarity), 1 - _RELIABLE_SHARE
-    ).clip(_HOPELESS, _GOOD)
-    names = "slope", "by_familiarity", "intercept", "least_trust", "least_familiarity"
-    values = np.round([*line, least_trust, least_familiarity], 3).tolist()
-    return replace(choice, **dict(zip(names, values, strict=True)))
+    minimise(losses, [weights], [torch.where(is_bias, _PULL_ON_BIAS, _PULL)], _STEPS)
+    # An agent often does what a suggestion does, but in other words. The mean chance of those that
+    # were said estimates how often they use the same (Elkan and Noto 2008, on learning from
+    # positive labels alone). Only the likeliest suggestion gets the benefit of that doubt.
+    same_words = (chances() @ said / said.sum().clamp(min=1)).clamp(min=_LEAST_SAME_WORDS).log()
+    fitted = dict(zip(WEIGHTS, (weights / spread - is_bias * same_words).tolist(), strict=True))
+    return {name: round(w, 3) for name, w in (fitted | {LATER: float(same_words)}).items()}

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ...assistant.choice import Choice
-from ...assistant.completions import completion_of, worth_of
+from ...assistant.completions import LEAST_WORTH, completion_of, worth_of
 from ...dialogue import Example
 from ...evaluation.typing_saved import completer_for, replay
 from ...generation.completion import Completer
@@ -24,7 +23,7 @@ def fit_least_worth(model: DialogModel, examples: Sequence[tuple[Example, list[r
         for example, own in examples:
             offers += _offers(completer_for(model, example, own), example.reply.content)
     if len(offers) < _LEAST_OFFERS:
-        return Choice.least_worth
+        return LEAST_WORTH
     chances, is_right = np.array(sorted(offers, reverse=True)).T
     is_enough = is_right.cumsum() >= _TAKEN * np.arange(1, 1 + len(offers))
     return float(chances[is_enough].min(initial=_HIGHEST))

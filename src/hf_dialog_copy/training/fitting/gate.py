@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ...dialogue import Example
+from ...evaluation.drafting import prompt_of
 from ...generation.suffixes import SuffixLookup
-from ...inputs import Prompt
 from ...inputs.batching import padded
 from ...inputs.targets import ids_of_reply
 from ...inputs.typed import WordTable
@@ -38,8 +38,7 @@ def fit_gate(model: CCNModel, examples: Sequence[tuple[Example, list[range]]]) -
 
     aligned, lookups = [], []
     for example, own in examples:
-        context = list(example.context(config.max_turns))
-        [prompt] = model.encode_prompts([Prompt(context)], excluded=[own], rerank=False)
+        [prompt] = model.encode_prompts([prompt_of(example, config)], excluded=[own], rerank=False)
         first, state = model.start([prompt])
         words = ids_of_reply(example.reply.content, prompt, config)
         ids = padded([words]).to(first.device)

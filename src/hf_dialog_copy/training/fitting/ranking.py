@@ -12,7 +12,7 @@ from ...dialogue import Example
 from ...generation.cases import first_states
 from ...modeling import DialogModel
 from ...retrieval import CaseBank
-from ...retrieval.ranking import WEIGHTS, best_of, features_of, scores_of
+from ...retrieval.ranking import WEIGHTS, Sender, best_of, features_of, scores_of
 from ...text.similarity import ngrams_of
 from .minimise import minimise
 
@@ -32,7 +32,8 @@ def fit_ranking(
     model: DialogModel, examples: Sequence[tuple[Example, list[range]]]
 ) -> dict[str, float]:
     """The weighted candidates make a bag of n-grams, under which the true reply is to be likely."""
-    bank, fitted = model.case_bank, dict(WEIGHTS)
+    bank, start = model.case_bank, WEIGHTS | (model.config.ranking or {})
+    fitted = start
     contexts = [example.context(model.config.max_turns) for example, _ in examples]
     situations = first_states(model, contexts)
     sample = bank.cases[:: max(1, len(bank) // _BACKGROUND_REPLIES)]
@@ -42,7 +43,7 @@ def fit_ranking(
 
     def problems() -> Iterator[_Problem]:
         for (example, own), context, seen in zip(examples, contexts, situations, strict=True):
-            features = features_of(bank, context, seen, own, rerank=False)
+            features = features_of(bank, context, seen, Sender.of(example.reply), own, False)
             best = best_of(scores_of(features, fitted, own), _CANDIDATES)
             columns = [features[n][best] if n in features else np.zeros(len(best)) for n in WEIGHTS]
             if len(best) > 1:
@@ -51,7 +52,7 @@ def fit_ranking(
 
     for _ in range(_ROUNDS):  # the second sees the candidates that the first one's weights find
         if found := list(problems()):
-            fitted = dict(zip(WEIGHTS, _fit(found), strict=True))
+            fitted = dict(zip(WEIGHTS, _fit(found, start), strict=True))
     return fitted
 
 
@@ -71,10 +72,10 @@ def _shares(
     return torch.from_numpy(shares), background
 
 
-def _fit(problems: list[_Problem]) -> list[float]:
+def _fit(problems: list[_Problem], start: dict[str, float]) -> list[float]:
     # Features of one spread make the search well-conditioned, and the pull equal on each.
     spread = torch.stack([problem.features.var(0) for problem in problems]).mean(0).sqrt() + 0.02
-    weights = torch.tensor(list(WEIGHTS.values())) * spread
+    weights = torch.tensor(list(start.values())) * spread
 
     def losses() -> Iterator[Tensor]:
         terms = []

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { $, element, marked } from "./dom.js";
-import { conversation, save, state } from "./state.js";
+import { drafting, save, state } from "./state.js";
 
 // Not the label of a Markdown link.
 const BLANK = /\[[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\d ]{0,60}\](?!\()|\{\{[^{}\n]{1,80}\}\}/gu;
@@ -31,7 +31,7 @@ function offer(text) {
 /** One request at a time. If the text has moved on by its answer, the newest is asked for. */
 async function complete() {
   if (isAsking || !isAtEnd() || !state.work.turns.length) return;
-  const request = () => ({ ...conversation(), typed: box.value });
+  const request = () => ({ ...drafting(), typed: box.value });
   const asked = request();
   isAsking = true;
   const { text } = await call("complete", asked).catch(() => ({ text: "" }));

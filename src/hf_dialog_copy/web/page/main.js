@@ -4,7 +4,7 @@ import { $, ask, button, element, notify } from "./dom.js";
 import { blanksIn, goToBlank, showReply } from "./editor.js";
 import { post, reportChanges } from "./feedback.js";
 import { setUpLead } from "./lead.js";
-import { change, changes, conversation, emptyWork, newId, save, state, undo } from "./state.js";
+import { change, changes, drafting, emptyWork, newId, save, state, undo } from "./state.js";
 import { showCases, showSuggestions } from "./suggestions.js";
 import { turnsIn } from "./transcript.js";
 import { showTurns } from "./turns.js";
@@ -54,12 +54,12 @@ async function suggest() {
   const isWanted = () => number === latest;
   const setBusy = (text) => ($("#busy").textContent = text);
   showFound(null);
-  if (state.work.turns.at(-1)?.role !== "user") return setBusy("");
+  if (!state.work.turns.some(({ role }) => role === "user")) return setBusy("");
   $("#suggestions").replaceChildren();
   setBusy("Drafting…");
   try {
     const onWait = () => setBusy("No answer from the server. Trying again…");
-    const found = await insist("suggest", { ...conversation(), sources: true }, { isWanted, onWait });
+    const found = await insist("suggest", { ...drafting(), sources: true }, { isWanted, onWait });
     if (!isWanted()) return;
     const offered = found.suggestions.map(({ words, ...rest }) => rest);
     state.work = { ...state.work, offered };

@@ -1,6 +1,7 @@
 // The agent's work lives in the tab, so no reload, lost connection or restart can take it away.
 
 import { notify } from "./dom.js";
+import { ownName } from "./identity.js";
 
 const KEY = "reply-desk";
 const STEPS_KEPT = 50;
@@ -73,4 +74,11 @@ export function conversation(turns = state.work.turns) {
   const pairs = lines.filter(Boolean).map(([, name, value]) => [name.trim(), value.trim()]);
   const messages = turns.map(({ role, content }) => ({ role, content }));
   return { messages, facts: Object.fromEntries(pairs), act: state.act || null };
+}
+
+/** The same for suggestions and completions. Any turn of the agent's on the page has been sent. */
+export function drafting() {
+  const now = new Date();
+  const local = new Date(now - 60_000 * now.getTimezoneOffset()).toISOString().slice(0, 16);
+  return { ...conversation(), agent: ownName(), now: local, follow_up: true };
 }
