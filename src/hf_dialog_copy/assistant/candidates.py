@@ -81,7 +81,7 @@ def past_candidates(
         for message in openings(text, bank):
             candidate = Candidate(message, case=case)
             forms[_key(message)].setdefault(candidate.part, []).append(candidate)
-    commonest = {k: _with_facts(max(its.values(), key=len)[0], facts) for k, its in forms.items()}
+    commonest = {key: _best_form(its.values(), facts) for key, its in forms.items()}
     begun = typed.rstrip()
     by_key = {k: c for k, c in commonest.items() if c.text.startswith(typed) and c.text != begun}
     if not by_key:
@@ -100,6 +100,14 @@ def past_candidates(
 def worth(chance: float, candidate: Candidate) -> float:
     """A longer message saves more typing, but takes longer to check."""
     return chance * length_of(candidate.sentences) ** 0.5
+
+
+def _best_form(forms: Iterable[list[Candidate]], facts: Facts) -> Candidate:
+    """The commonest of those that leave the fewest blanks to fill."""
+    found = (_with_facts(uses[0], facts) for uses in sorted(forms, key=len, reverse=True))
+    return min(
+        found, key=lambda form: form.part.count("[") + form.part.count("{{") - len(form.fillings)
+    )
 
 
 def _with_facts(candidate: Candidate, facts: Facts) -> Candidate:
@@ -143,6 +151,13 @@ def _whole(drafts: Sequence[Reply], bank: CaseBank) -> list[Candidate]:
 def _written(draft: Reply, bank: CaseBank) -> Candidate:
     text = as_stored(draft.encoded.facts.template_of(draft.template), bank)
     return Candidate(split_sentences(text), draft)
+
+
+def credited(drafts: Sequence[Candidate], past: Sequence[Candidate]) -> list[Candidate]:
+    """The drafts and then the past replies. A draft that repeats one of those is that reply."""
+    by_text = {candidate.text: candidate for candidate in past}
+    first = [replace(by_text.pop(c.text, c), draft=c.draft) for c in drafts]
+    return [*first, *by_text.values()]
 
 
 def is_fragment(draft: Candidate, found: Sequence[NextMessage], bank: CaseBank) -> bool:

@@ -21,6 +21,8 @@ WEIGHTS = {
     "support": 1.0,
     "likelihood": 0.05,
     "written": -0.5,
+    "against_record": -2.0,
+    "repeat": -1.5,
     "unusual": 0.3,
     "unfamiliar": -8.0,
 }

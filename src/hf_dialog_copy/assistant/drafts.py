@@ -22,6 +22,7 @@ from .candidates import (
     Candidate,
     Kind,
     References,
+    credited,
     drafts_alone,
     filled,
     is_fragment,
@@ -109,12 +110,13 @@ class Drafting:
         if not (past and sampler.is_plain):
             if not (found or (near and sent)):
                 references = sampled_references(sampler, bank)
-            return pool_of([*drafts_alone(sampler, bank, count), *past], first=0)
+            return pool_of(credited(drafts_alone(sampler, bank, count), past), first=0)
         pool = pool_of(past)
         # Decoding takes longer than all the rest, and seldom wins.
-        if chances_of(pool.features, self.model.config.choice).max() < RELIABLE:
+        best = chances_of(pool.features, self.model.config.choice).max()
+        if best < RELIABLE or sampler.has_read_a_record:
             drafts = list(filter(self._has_the_act, likeliest_draft(sampler, bank, found)))
-            return pool_of([*past, *drafts]) if drafts else pool
+            return pool_of(credited(drafts, past)) if drafts else pool
         return pool
 
     def suggestions(self, chat: Chat, count: int, pool: Pool | None = None) -> Suggestions:

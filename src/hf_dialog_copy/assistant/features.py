@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ..inputs.batching import padded
+from ..privacy.languages import empty_words
 from ..retrieval import CaseBank
 from ..retrieval.ranking import Neighbours, as_stored
 from ..retrieval.sentences import Matches, Sentences
@@ -20,7 +22,7 @@ from .sampling import Sampler
 _FLOOR = 0.005  # added to a share before its log is taken
 _TURNS, _CHARACTERS = 40, 4000  # that are searched for what has been said
 _WORDS_SCORED = 32
-_FAMILIAR = 0.8
+_FAMILIAR, _MOSTLY = 0.8, 0.8
 # Past these, a message does not fit the conversation, however many near cases hold it.
 _MOST_ECHO, _LEAST_UNUSUAL = 0.15, -2.5
 
@@ -51,20 +53,37 @@ def features_of(
     habits = bank.usage.habits(messages, as_stored(turns[-1].content, bank), said)
     values = " ".join(field.value for field in sampler.prompt.facts.fields.values())
     heard = (*(turn.content for turn in turns), *sent, prompt.begun, values[-_CHARACTERS:])
-    echo = _echo(candidates, _stems_in(heard), bank, near)
+    empty = " ".join(sorted(empty_words(bank.shared.limits.languages)))  # such as "thanks"
+    echo = _echo(candidates, _stems_in([*heard, empty]), bank, near)
 
     named = {
         "bias": np.ones(len(candidates)),
         "support": np.log(_FLOOR + np.stack(shares)).mean(0),
         "likelihood": np.log(_FLOOR + np.exp(_log_probs(candidates, sampler))),
         "written": np.array([candidate.case is None for candidate in candidates], float),
+        "against_record": _against_record(candidates, sampler, bank),
+        "repeat": habits.is_repeat.astype(float),
         "unusual": habits.unusual,
         "unfamiliar": np.full(len(candidates), max(0, _FAMILIAR - _familiarity(sampler, near))),
     }
     just_sent = Matches(messages, Sentences.of([sent]), bank.usage.idf)
-    is_new = just_sent.least(just_sent.degrees[:, 0] < 0.5) & ~habits.is_repeat
+    is_new = just_sent.least(just_sent.degrees[:, 0] < 0.5)
     fits = is_new & (echo <= _MOST_ECHO) & (habits.unusual >= _LEAST_UNUSUAL)
     return Features(named, habits.base_rate, fits)
+
+
+def _against_record(
+    candidates: Sequence[Candidate], sampler: Sampler, bank: CaseBank
+) -> np.ndarray:
+    """[M] how far each differs from the network's draft, where that has just read a record.
+
+    Cases keep no values, so only the network can tell "available" from "sold out".
+    """
+    draft = next((candidate.sentences for candidate in candidates if candidate.draft), None)
+    if not (draft and sampler.has_read_a_record):
+        return np.zeros(len(candidates))
+    messages = [candidate.sentences for candidate in candidates]
+    return 1 - Matches(messages, Sentences.of([draft]), bank.usage.idf).at_start()[:, 0]
 
 
 def _stems_in(texts: Iterable[str]) -> frozenset[str]:
@@ -91,9 +110,10 @@ def _echo(
             for case, weight in holders
             if any(stem in stems_of(turn.content) for turn in case.context(_TURNS))
         )
-        return rate if not total or echoed > total / 2 else 0.0
+        return rate if not total or echoed > _MOSTLY * total else 0.0
 
-    return np.array([max(map(echo_of, stems_of(c.part) - heard), default=0) for c in candidates])
+    texts = ("".join(filterfalse(is_blank, Text.of(c.part).words)) for c in candidates)
+    return np.array([max(map(echo_of, stems_of(text) - heard), default=0) for text in texts])
 
 
 def _familiarity(sampler: Sampler, near: Neighbours | None) -> float:

@@ -26,6 +26,11 @@ class Sampler:
         """Whether the model's generation config asks for nothing special, such as beams."""
         return is_plain_greedy(self.options, self.model.config)
 
+    @property
+    def has_read_a_record(self) -> bool:
+        """Since the latest turn. A record that is kept for its blanks alone does not count."""
+        return bool(self.prompt.context[-1].features)
+
     def default(self) -> Reply:
         """The reply under the model's generation config, but never sampled."""
         ids = self.model.decode_replies(

@@ -20,7 +20,8 @@ def _table(name: str) -> dict[str, list[str]]:
 
 _OPENING, _ANYWHERE = _table("opening_by_hour"), _table("by_hour")
 _find_forms = regex.compile(
-    r"(?i)(?<=^ ?)(\L<opening>)(?=[,!.]| \[| (?-i:\p{Lu})|$)|(?<!\p{Latin})(\L<anywhere>)(?!\p{Latin})",
+    r"(?i)(?<=^ ?)(\L<opening>)(?=[,!.]| \[| (?-i:\p{Lu})|$)"
+    r"|(?<!\p{Latin})(\L<anywhere>)(?!\p{Latin})",
     opening=_OPENING,
     anywhere=_ANYWHERE,
 ).finditer

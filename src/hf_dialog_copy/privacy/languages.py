@@ -36,11 +36,11 @@ def stop_words(language: str) -> frozenset[str]:
 
 def content_words(text: str, languages: tuple[str, ...]) -> set[str]:
     """Those that are no stop words, small talk or blanks."""
-    return set(_find_content(text.casefold().replace("’", "'"))) - {""} - _empty_words(languages)
+    return set(_find_content(text.casefold().replace("’", "'"))) - {""} - empty_words(languages)
 
 
 @cache
-def _empty_words(languages: tuple[str, ...]) -> frozenset[str]:
+def empty_words(languages: tuple[str, ...]) -> frozenset[str]:
     """A short "Ja, genau" does not show its language, so every language's small talk counts."""
     return listed("small_talk").union(*map(stop_words, languages))
 
