@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from datetime import datetime
 from urllib.parse import urlsplit
 
 import pytest
@@ -113,6 +114,21 @@ def test_a_suggestion_is_used_by_its_key_and_the_sent_reply_is_learnt(visit, url
         click(page, "Send")
     expect_turns(page, WHERE, draft)
     assert ReplyAssistant.from_pretrained(folder, lazy=True).stats().accepted == 100
+
+
+def test_after_each_send_it_asks_for_that_agents_next_message_at_this_hour(page):
+    page.clock.set_fixed_time(datetime(2027, 1, 4, 15, 30))
+    page.fill("#name", "Kit")
+    say(page, WHERE)
+    page.fill("#reply", "One moment, please.")
+    with page.expect_response(
+        lambda it: it.url.endswith("/suggest") and "moment" in it.request.post_data
+    ) as answer:
+        click(page, "Send")
+    asked = answer.value.request.post_data_json
+    assert (asked["agent"], asked["now"], asked["follow_up"]) == ("Kit", "2027-01-04T15:30", True)
+    assert answer.value.ok
+    assert not any("One moment, please." in s["reply"] for s in answer.value.json()["suggestions"])
 
 
 def test_tab_takes_a_grey_completion(page):
