@@ -74,7 +74,7 @@ def test_openais_client_gets_true_reasons(url):
             assert its[-1].finish_reason == choice.finish_reason
         return [(choice.message.content, choice.finish_reason) for choice in whole]
 
-    first, second = replies(url, CHAT, count=2)
+    first, second, *_ = replies(url, CHAT, count=2) * 2  # if only one differs, it comes twice
     assert choices(n=2) == [(first, "stop"), (second, "stop")]
     assert choices(stop=["48213"]) == [(first[: first.index("48213")], "stop")]
     assert choices(max_tokens=1) == [(first.split()[0], "length")]

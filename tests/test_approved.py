@@ -256,6 +256,7 @@ NEAR_MISSES = [
     ("Do you deliver to Switzerland?", "Can you ship to Switzerland?", "Do you deliver to Norway?"),
     ("How do I delete my account?", "How can I close my account?", "How do I create an account?"),
     ("How do I turn on alerts?", "How can I enable alerts?", "How do I turn off alerts?"),
+    ("How do I cancel my order?", "How can I call off my order?", "How do I order?"),
 ]
 
 

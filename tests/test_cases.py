@@ -204,7 +204,7 @@ def test_going_on_learns_new_words_and_keeps_the_old(cli, folder, tmp_path):
     old, new = load_model(str(folder)), load_model(str(tmp_path / "next"))
     assert contents(folder) == before
     assert new.vocabulary.items() > old.vocabulary.items() and " vouchers" in new.vocabulary
-    assert len(new.case_bank) == len(old.case_bank) + 7
+    assert len(new.case_bank) == len(old.case_bank) + len(VOUCHERS)
     assert new.reply([[user(f"{QUESTION} See order ZZ-1")]])[0].startswith("Yes, vouchers")
     assert "QX-48213" in new.reply([[user("Where is order QX-48213?")]])[0]
 

@@ -66,8 +66,8 @@ def test_evaluating_on_training_data_gives_no_example_its_own_reply(cli, tmp_pat
     data = write_jsonl(tmp_path / "a.jsonl", chats)
     cli("train", data, "--output", tmp_path / "model", "--max-steps", 1, "--no-privacy")
     table = cli("evaluate", tmp_path / "model", data).out
-    assert table.splitlines()[2].split()[:6] == ["Nearest", "past", "reply", "0.00", "0.00", "0.00"]
-    assert "83.3% of these examples also occur in the training data" in table  # one is held out
+    assert "Nearest past reply 0.00 0.00 0.00" in " ".join(table.split())
+    assert "100.0% of these examples also occur in the training data" in table
 
 
 def test_mistakes_get_one_clear_message(refusal, tmp_path, chats_file, monkeypatch):

@@ -267,10 +267,10 @@ def test_another_conversation_with_an_erased_ones_id_may_come_in(desk):
     assert desk.add_cases([{"id": "1", "question": "Any rugs?", "answer": "Yes."}])[:7] == "Added 1"
 
 
-def test_what_was_held_out_or_never_seen_can_be_erased_before_it_is_learnt(desk, folder):
+def test_what_was_validated_on_or_never_seen_stays_out_once_it_is_erased(desk, folder):
     retrain(folder, validation=[WALRUS])
-    assert "walrus" not in on_disk(folder)
-    assert "1 had been held out" in desk.remove_cases(["T-1"])
+    assert "walrus" in on_disk(folder)
+    assert "Removed 1 dialogues" in desk.remove_cases(["T-1"])
     with pytest.raises(InputError, match="later will be left out"):
         desk.remove_customer("bo@example.com")
     retrain(folder, [WALRUS, {"messages": [user("bo@example.com here"), assistant("A walrus?")]}])

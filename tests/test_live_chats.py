@@ -34,7 +34,7 @@ def test_any_chat_gives_the_turns_that_it_gives_in_a_file(messages):
     chat = [assistant("Hello"), *messages, user("Well?")]
     ids = MODEL.tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
     [in_file] = read_corpus([chat]).dialogues
-    assert read_chat(chat, MODEL.config) == in_file.turns
+    assert read_chat(chat, MODEL.config) == [turn._replace(lines=()) for turn in in_file.turns]
     through_template = read_prompt(ids, MODEL.tokenizer, MODEL.config).turns
     assert [(t.role, t.content.split()) for t in through_template] == [
         (t.role, t.content.split()) for t in in_file.turns
@@ -45,7 +45,7 @@ def test_any_chat_gives_the_turns_that_it_gives_in_a_file(messages):
 def test_a_tool_call_changes_no_reply(pipe, question):
     plain, chat = [user(question)], [user([{"type": "text", "text": question}]), *TOOL_CALL]
     [expected] = pipe.model.reply([plain])
-    assert pipe(chat)[0]["generated_text"][-1]["content"] == expected
+    assert pipe(chat)[0]["generated_text"][-1]["content"] == pipe.model.decode_chats([plain])[0]
     assert pipe.model.reply([chat]) == [expected]
     assert suggest(pipe.model, chat) == suggest(pipe.model, plain)
     assert search_cases(pipe.model, chat) == search_cases(pipe.model, plain)

@@ -59,6 +59,32 @@ def test_messages_that_were_sent_apart_are_offered_one_after_another():
     assert all(text.startswith(WAIT) for text in offered(model, asked, assistant(WAIT)))
 
 
+def test_a_list_that_was_sent_line_by_line_comes_whole():
+    steps = "To fold it, do this:", "1. Lay it flat.", "2. Roll it up."
+    model = model_of(*exchanges("How does it fold?", *steps, ANYTHING_ELSE))
+    assert reliable(model, user("How does it fold?")) == ["\n".join(steps)]
+
+
+def test_an_approved_answer_follows_a_greeting_but_no_answer():
+    desk, asked = (
+        ReplyAssistant(model_of(*exchanges("Hello", "Hi."))),
+        user("When is my refund due?"),
+    )
+    answer = "Dear [name], refunds take five working days."
+    desk.add_answers([{"question": asked["content"], "answer": answer}])
+    assert reliable(desk.model, asked, assistant("One moment."), follow_up=True) == [answer]
+    for sent in (
+        answer.replace("[name]", "Al"),
+        "It should be with you by the end of the week. Bye!",
+    ):
+        assert offered(desk.model, asked, assistant(sent), follow_up=True) == [""]
+
+
+def test_a_typed_start_that_no_case_has_is_not_reliable(pipe):
+    for typed in "😀", "Sorry", "^":
+        assert not reliable(pipe.model, user("Hello"), typed=typed)
+
+
 def test_a_follow_up_points_at_its_place_in_the_case():
     model = model_of(*exchanges("Where is my parcel?", WAIT, FOUND))
     found = suggest(model, [user("Where is my parcel?"), assistant(WAIT)], follow_up=True)
@@ -181,6 +207,9 @@ def test_an_agent_gets_their_own_wording_and_initials():
     assert offered(model, user("Thanks"), agent="rae")[0] == "It was a pleasure to help you. ^RR"
     assert not any("^RR" in text for text in offered(model, user("Thanks"), agent="kit"))
     assert not any("^" in text for text in offered(model, user("Thanks")))
+    signed = user("Hi"), assistant("Hello. ^RR"), user("Thanks")
+    assert offered(model, *signed)[0].endswith("^RR")
+    assert not any("^" in text for text in offered(model, *signed, agent=4711))
 
 
 def test_newer_wording_outweighs_older():
@@ -220,7 +249,16 @@ def test_a_completion_fits_the_hour_too(trained_folder):
 @pytest.mark.parametrize(
     ("text", "now", "expected"),
     [
-        ("Morning, Ann. Have a great night!", AFTERNOON, "Afternoon, Ann. Have a great afternoon!"),
+        (
+            "Morning, [name]. Have a great night!",
+            AFTERNOON,
+            "Afternoon, [name]. Have a great afternoon!",
+        ),
+        ("Morning, afternoon or evening?", AFTERNOON, None),
+        ("Evening Standard readers have a good night's sleep.", MORNING, None),
+        ("It is a good morning to fly, so have a nice evening meal.", AFTERNOON, None),
+        ("明天下午好吗？", MORNING, None),
+        ("See https://example.com/buongiorno", None, None),
         ("Hi, good evening.", None, "Hi, good day."),
         ("Morning flights are full this evening.", None, None),
         ("Guten Morgen, Frau Weber.", EVENING, "Guten Abend, Frau Weber."),
@@ -241,6 +279,7 @@ def test_only_greetings_and_wishes_change(text, now, expected):
         ("Sorry about that. *TMB", "Sorry about that."),
         ("Enjoy the trip! -BR https://example.com", "Enjoy the trip! https://example.com"),
         ("We ship to:\n- UK\n- USA", None),
+        ("Press ^C or ^XZ twice.", None),
         ("Your route is LHR - JFK", None),
     ],
 )

@@ -47,7 +47,7 @@ print(pipe({QUESTION!r}, return_full_text=False)[0]["generated_text"])
 AutoModel.from_pretrained({str(moved)!r}, **options).save_pretrained({str(tmp_path / "again")!r})
 """
     printed = python("-c", script, HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "home")).stdout
-    assert printed.strip() == model.reply([[user(QUESTION)]])[0] != ""
+    assert printed.strip() == model.decode_chats([[user(QUESTION)]])[0] != ""
     assert contents(tmp_path / "again").keys() == contents(moved).keys()
 
 

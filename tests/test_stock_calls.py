@@ -95,7 +95,7 @@ def test_a_model_that_never_copies_takes_unknown_bad_words():
 @pytest.mark.parametrize("stop", ["QX-48213", ["-482", "zzz"]])
 def test_a_stop_string_is_seen_in_a_copied_word(pipe, stop):
     chats = [[user(QUESTION)], [user("Where is order ZD-90417?")]]
-    whole, other = pipe.model.reply(chats)
+    whole, other = pipe.model.decode_chats(chats)
     outputs = pipe(chats, stop_strings=stop, tokenizer=pipe.tokenizer, batch_size=2)
     stopped = [output[0]["generated_text"][-1]["content"] for output in outputs]
     assert stopped == [whole[: whole.index("48213") + 5], other]

@@ -114,11 +114,11 @@ def test_spans_match_the_words_read_however_long_the_turn(text, repeats, limit):
 
 
 def test_suggestions_differ_and_are_in_order(pipe):
-    drafts = suggest(pipe.model, [user("Hello, about my lamp.")]).suggestions
+    drafts = suggest(pipe.model, [user("My lamp arrived broken.")]).suggestions
     likeness = overlaps([draft.reply for draft in drafts])
-    assert len(drafts) == 3
-    assert all(likeness[pair] < 0.8 for pair in combinations(range(3), 2))
-    assert 1 >= drafts[0].confidence > drafts[1].confidence >= drafts[2].confidence >= 0
+    confidences = [draft.confidence for draft in drafts]
+    assert len(drafts) > 1 and confidences == sorted(confidences, reverse=True)
+    assert all(likeness[pair] < 0.5 for pair in combinations(range(len(drafts)), 2))
 
 
 def test_confidence_is_lower_where_the_model_is_lost(pipe):

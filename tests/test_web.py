@@ -370,7 +370,7 @@ def test_send_sends_what_was_used_while_another_tab_is_busy(page, visit, url):
     other = visit(url)
     hold(other, "suggest")
     say(other, RETURN)
-    say(page, WHERE)
+    say(page, broken := "My lamp arrived broken.")
     use_first(page)
     page.locator("#suggestions details").evaluate_all("all => all.forEach(d => d.open = true)")
     second = page.locator("#suggestions .draft").nth(1).text_content()
@@ -379,7 +379,7 @@ def test_send_sends_what_was_used_while_another_tab_is_busy(page, visit, url):
     click(page, "Send")
     if "[" in second:
         click(page, "Send anyway")
-    expect_turns(page, WHERE, second)
+    expect_turns(page, broken, second)
     expect_turns(other, RETURN)
 
 

@@ -23,7 +23,7 @@ def answers_for(bank: CaseBank, prompt: Prompt, count: int) -> tuple[list[Match]
     """
     turns, typed = prompt.turns, prompt.begun
     replies = (turn.content for turn in turns[-2:] if turn.role == bank.config.reply_role)
-    just_sent = "\n".join([*replies, prompt.sender.sent])
+    just_sent, sent = "\n".join(replies), prompt.sender.sent
     facts = Facts(turns, {})
     in_scope = [
         answer for answer in bank.approved.answers if answer.scope and _is_for(answer, facts)
@@ -32,6 +32,10 @@ def answers_for(bank: CaseBank, prompt: Prompt, count: int) -> tuple[list[Match]
     def fits(answer: Answer) -> bool:
         text = bank.rules.applied_to(answer.text)
         is_open = text.startswith(typed) and text not in just_sent
+        # After more than a greeting or "One moment", the agent has answered in their own words.
+        is_open = (
+            is_open and len(sent) < len(text) and not (sent and answer_in(sent, [answer], facts))
+        )
         is_narrowest = not any(_overrules(other, answer) for other in in_scope)
         return is_open and is_narrowest and _is_for(answer, facts)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from .sampling import GREEDY, Sampler
 Kind = Literal["approved", "past", "written"]
 Key = tuple[tuple[int, ...], ...]
 
-_CASES, _SHORTLIST = 60, 24  # whose messages are tried, and of those messages that are scored
+_MESSAGES, _SHORTLIST = 60, 24  # that candidates are made of, and of those that are scored
 _GOES_ON = 0.5  # the least chance of a further sentence, for a message to take it in
 _DRAFTS, _DRAFT_TEMPERATURE, _REFERENCES = 16, 0.6, 24
 _SPARE_WORDS = 24
@@ -77,10 +78,10 @@ def past_candidates(
 ) -> list[Candidate]:
     """The likeliest openings of the cases' messages, each as far as it is likely to go on."""
     forms: dict[Key, dict[str, list[Candidate]]] = defaultdict(dict)
-    for case, text, _ in found[:_CASES]:
+    for text, cases in _by_text(found).items():
         for message in openings(text, bank):
-            candidate = Candidate(message, case=case)
-            forms[_key(message)].setdefault(candidate.part, []).append(candidate)
+            uses = [Candidate(message, case=case) for case in cases]
+            forms[_key(message)].setdefault(uses[0].part, []).extend(uses)
     commonest = {key: _best_form(its.values(), facts) for key, its in forms.items()}
     begun = typed.rstrip()
     by_key = {k: c for k, c in commonest.items() if c.text.startswith(typed) and c.text != begun}
@@ -95,6 +96,14 @@ def past_candidates(
 
     kept = sorted(filter(goes_on, by_key), key=lambda key: -worth(support[key], by_key[key]))
     return [by_key[key] for key in kept[:_SHORTLIST]]
+
+
+def _by_text(found: Sequence[NextMessage]) -> dict[str, list[Example]]:
+    """The cases of each of the first different messages."""
+    cases = defaultdict(list)
+    for message in found:
+        cases[message.text].append(message.case)
+    return dict(islice(cases.items(), _MESSAGES))
 
 
 def worth(chance: float, candidate: Candidate) -> float:
@@ -162,7 +171,7 @@ def credited(drafts: Sequence[Candidate], past: Sequence[Candidate]) -> list[Can
 
 def is_fragment(draft: Candidate, found: Sequence[NextMessage], bank: CaseBank) -> bool:
     """Whether it is only a part of the cases' messages that could not be offered alone."""
-    key, texts = _key(draft.sentences), {message.text for message in found[:_CASES]}
+    key, texts = _key(draft.sentences), _by_text(found)
     is_theirs = {words_of(s) for text in texts for s in split_sentences(text)}.issuperset(key)
     return is_theirs and all(_key(its) != key for text in texts for its in openings(text, bank))
 

@@ -17,9 +17,9 @@ from .features import Features
 RELIABLE = 0.15  # the least chance, for every model
 # A logistic regression's weights, until training has fitted them. `config.choice` has those.
 WEIGHTS = {
-    "bias": 1.5,
+    "bias": 1.7,
     "support": 1.0,
-    "likelihood": 0.05,
+    "likelihood": 0.1,
     "written": -0.5,
     "against_record": -2.0,
     "repeat": -1.5,
@@ -50,8 +50,9 @@ def choose(
         first: One that has to lead.
     """
 
-    def rank(n: int) -> tuple[bool, bool, float]:
-        return n != first, chances[n] < RELIABLE, -worth(chances[n], candidates[n])
+    def rank(n: int) -> tuple[bool, bool, float, bool]:
+        its = candidates[n]
+        return n != first, chances[n] < RELIABLE, -worth(chances[n], its), its.case is None
 
     def is_cut_short(n: int) -> bool:
         """A message takes in its next sentence, unless that would cost it its reliability."""
@@ -59,13 +60,15 @@ def choose(
         longer = (m for m, other in enumerate(candidates) if other.goes_on_from(candidates[n]))
         return n != first and any(chances[m] >= least for m in longer)
 
-    sentences = [s for candidate in candidates for s in candidate.sentences]
+    every = [sentence for candidate in candidates for sentence in candidate.sentences]
+    sentences, places = np.unique(np.array(every, object), return_inverse=True)
     owners = np.arange(len(candidates)).repeat([len(c.sentences) for c in candidates])
-    is_same, lengths = _same(sentences, bank), np.array([len(words_of(s)) for s in sentences])
+    is_same = _same(sentences.tolist(), bank)
+    lengths = np.array([len(words_of(sentence)) for sentence in sentences])
     chosen, is_new = list[int](), np.ones(len(sentences), bool)
     for n in sorted(filterfalse(is_cut_short, range(len(candidates))), key=rank):
-        its = owners == n
-        if not chosen or (chances[n] > 0 and lengths[its & is_new].sum() > lengths[its].sum() / 2):
+        its = places[owners == n]
+        if not chosen or (chances[n] > 0 and lengths[its] @ is_new[its] > lengths[its].sum() / 2):
             chosen.append(n)
             is_new &= ~is_same[its].any(0)
     return sorted(chosen, key=lambda n: (n != first, -chances[n]))

@@ -39,6 +39,7 @@ from .sampling import Sampler
 from .sources import Case
 
 MAX_SUGGESTIONS = 10
+_UNLIKE_ANY_CASE = 0.3  # as a familiarity. The network then knows better than the cases
 
 
 @dataclass
@@ -90,8 +91,8 @@ class Drafting:
             )
         self.sampler = Sampler(model, self.prompt)
 
-    def pool(self, count: int) -> Pool:
-        """Which candidate is the best never depends on `count`."""
+    def pool(self, count: int) -> Pool | None:
+        """Its best never depends on `count`. It is None if no case goes on from what was sent."""
         sampler, bank, near = self.sampler, self.bank, self.neighbours
         typed, sent, facts = (
             self.prompt.prompt.begun,
@@ -107,46 +108,55 @@ class Drafting:
             return Pool(candidates, features._replace(fits=features.fits & is_whole), first)
 
         past = past_candidates(found, references, bank, facts, typed)
+        if near and sent and not typed:  # the network always finds something more to say
+            return pool_of(past) if past else None
         if not (past and sampler.is_plain):
-            if not (found or (near and sent)):
-                references = sampled_references(sampler, bank)
+            references = (
+                references if near and len(near.numbers) else sampled_references(sampler, bank)
+            )
             return pool_of(credited(drafts_alone(sampler, bank, count), past), first=0)
         pool = pool_of(past)
         # Decoding takes longer than all the rest, and seldom wins.
-        best = chances_of(pool.features, self.model.config.choice).max()
-        if best < RELIABLE or sampler.has_read_a_record:
-            drafts = list(filter(self._has_the_act, likeliest_draft(sampler, bank, found)))
-            return pool_of(credited(drafts, past)) if drafts else pool
-        return pool
+        is_open = chances_of(pool.features, self.model.config.choice).max() < RELIABLE
+        if not (is_open or sampler.has_read_a_record):
+            return pool
+        if not (drafts := list(filter(self._has_the_act, likeliest_draft(sampler, bank, found)))):
+            return pool
+        pool = pool_of(credited(drafts, past))
+        is_new = is_open and near and near.familiarity < _UNLIKE_ANY_CASE
+        return pool._replace(first=0) if is_new and pool.features.fits[0] else pool
 
-    def suggestions(self, chat: Chat, count: int, pool: Pool | None = None) -> Suggestions:
+    def suggestions(self, chat: Chat, count: int) -> Suggestions:
         """`chat` is what the prompt was read from."""
-        pool, prompt, config = pool or self.pool(count), self.prompt.prompt, self.model.config
-        chances, origins = chances_of(pool.features, config.choice), Origins(chat, self.sampler)
+        prompt, config, origins = self.prompt.prompt, self.model.config, Origins(chat, self.sampler)
         asked, near = answers_for(self.bank, prompt, count)
-        chosen = choose(pool.candidates, chances, self.bank, pool.first)
-        chosen = chosen[: max(1, count - len(asked) - len(near))]
-        later = chances_of(pool.features, config.choice, are_later=True)
-        chances[chosen[1:]] = later[chosen[1:]]
-        # The filler reads past replies from their start, which a typed text has already passed.
-        filler = Filler(self.sampler, None if prompt.begun else self.bank.policy)
-        candidates = filled([pool.candidates[n] for n in chosen], filler)
-        others = [
-            self._suggestion(c, chances[n], origins)
-            for c, n in zip(candidates, chosen, strict=True)
-        ]
+        others = self._best(self.pool(count), max(1, count - len(asked) - len(near)), origins)
         first, last = ([_approved(match, origins) for match in some] for some in (asked, near))
         found: dict[str, Suggestion] = {}
         for suggestion in (*first, *others, *last):  # an approved answer may be a past reply too
             found.setdefault(suggestion.reply, suggestion)
         is_long = is_truncated(prompt.turns[-1].content, config.max_turn_words)
-        return Suggestions(list(found.values())[:count], origins.cases, is_long)
+        listed = list(found.values())[:count] or [Suggestion("", 0.0, [], False, "written", None)]
+        return Suggestions(listed, origins.cases, is_long)
+
+    def _best(self, pool: Pool | None, count: int, origins: Origins) -> list[Suggestion]:
+        prompt, fitted = self.prompt.prompt, self.model.config.choice
+        if not pool or (prompt.sender.sent and not prompt.begun and not pool.features.fits.any()):
+            return []
+        chances = chances_of(pool.features, fitted)
+        chosen = choose(pool.candidates, chances, self.bank, pool.first)[:count]
+        chances[chosen[1:]] = chances_of(pool.features, fitted, are_later=True)[chosen[1:]]
+        # The filler reads past replies from their start, which a typed text has already passed.
+        filler = Filler(self.sampler, None if prompt.begun else self.bank.policy)
+        candidates = filled([pool.candidates[n] for n in chosen], filler)
+        pairs = zip(candidates, chances[chosen], strict=True)
+        return [self._suggestion(candidate, chance, origins) for candidate, chance in pairs]
 
     def _suggestion(self, candidate: Candidate, chance: float, origins: Origins) -> Suggestion:
         words, case = origins.of_candidate(candidate), candidate.case
         is_cut = candidate.draft is not None and candidate.draft.is_cut
         reply = "".join(word.text for word in words)
-        is_whole = not is_cut and reply.strip() != self.prompt.prompt.begun.strip()
+        is_whole = not is_cut and any(map(str.isalnum, reply[len(self.prompt.prompt.begun) :]))
         confidence = round(float(chance) * is_whole, 3)
         its_id, act = case.dialogue.id if case else None, self._act_of(candidate)
         return Suggestion(

@@ -87,7 +87,7 @@ class FeedbackMixin(EditsMixin):
             raise InputError("The sent reply is empty.")
         its_id, model = id or secrets.token_hex(12), self._editable().status().model
         config, key, now = model.config, _event_key(its_id), time.time()
-        last = Turn(config.reply_role, reply, agent=agent_digest(agent), time=int(now))
+        last = Turn(config.reply_role, reply, agent=agent_digest(str(agent)), time=int(now))
         turns = [*with_facts(read_chat(messages, config), facts), last]
         people = (Person(config.other_role, id=customer),) if customer else ()
         addresses = _addresses(messages, config)

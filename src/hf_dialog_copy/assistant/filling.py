@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..inputs.batching import padded
 from ..privacy import Policy
-from ..text import Blank, Text
+from ..text import Blank, Text, is_unspaced
 from .sampling import Sampler
 
 _CERTAIN, _LIKELY = 0.8, 0.1
@@ -32,7 +32,7 @@ class Filler:
                 # A reply may use either part of a name, but only the whole of any other detail.
                 parts = (
                     [(n, n + 1) for n in text.visible(start, end)]
-                    if blank == Blank.NAME
+                    if blank == Blank.NAME and not is_unspaced(text.words[start])
                     else [(start, end)]
                 )
                 for first, last in parts:
@@ -52,19 +52,27 @@ class Filler:
         if not replies:
             return []
         vocabulary = self.sampler.prompt.vocabulary
-        ids = padded([vocabulary.peek(reply.words[:_MAX_WORDS]) for reply in replies])
+        # In "订单[number]", the network expects the glue that comes before digits there.
+        spaced = [
+            reply.spaced({n for n, _, b in reply.blanks() if self._is_spaced(b)})
+            for reply in replies
+        ]
+        ids = padded([vocabulary.peek(words[:_MAX_WORDS]) for words, _ in spaced])
         log_probs = self.sampler.log_probs(ids.to(self.sampler.first_ids.device))
         return [
             {
                 place: Filling(min(texts), word)
                 for place, _, blank in reply.blanks()
                 for word, texts in self._details.get(blank, {}).items()
-                if place < _MAX_WORDS
+                if moved[place] < _MAX_WORDS
                 and len(texts) == 1
-                and self._is_certain(its[place], word, blank)
+                and self._is_certain(its[moved[place]], word, blank)
             }
-            for reply, its in zip(replies, log_probs, strict=True)
+            for reply, (_, moved), its in zip(replies, spaced, log_probs, strict=True)
         ]
+
+    def _is_spaced(self, blank: str) -> bool:
+        return any(not is_unspaced(min(texts)) for texts in self._details.get(blank, {}).values())
 
     def _is_certain(self, log_probs: Tensor, word: int, blank: str) -> bool:
         """Given that some detail of this kind comes here, or else a blank."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..dialogue import Example
 from ..retrieval import CaseBank
-from ..retrieval.gaps import may_end
+from ..retrieval.gaps import leads_into, may_end
 from ..retrieval.ranking import Neighbours, as_stored
 from ..retrieval.sentences import Matches, Message, Sentences, length_of, may_skip, words_of
 from ..text.sentences import split_sentences
@@ -17,9 +17,9 @@ _STARTS = 3  # sentences of a message, at which a suggestion may start
 # In words. So short a start, such as "Hi there.", only leads into the rest of its line, and a lone
 # "Yes." into the next.
 _LEAD_IN, _SIGNATURE = 4, 1
-# The weight of "none of these", where only some cases go on from what the agent has written.
-# Without it a stray case or two would get all the weight, and look certain.
-_NO_CASE = 0.05
+# Of the cases, that go on from what the agent has written. A stray one or two would get all the
+# weight, and look certain.
+_LEAST_SHARE = 0.15
 
 
 class NextMessage(NamedTuple):
@@ -41,14 +41,21 @@ def next_messages(near: Neighbours, sent: str, typed: str) -> list[NextMessage]:
     if sent:
         found = list(_after(as_stored(sent, near.bank), runs, near))
     found = [message for message in found if message.text.startswith(typed)]
-    total = (_NO_CASE + sum(message.weight for message in found)) / (_NO_CASE + 1)
-    return [message._replace(weight=message.weight / total) for message in found]
+    total = sum(message.weight for message in found)
+    return [m._replace(weight=m.weight / total) for m in found] if total >= _LEAST_SHARE else []
 
 
 def _messages_from(bank: CaseBank, number: int) -> list[tuple[Example, str]]:
     """All until the customer wrote again. Each that came as feedback is a case of its own."""
     case = bank.edited_case(number)
-    messages = [(case, text) for text in case.reply.messages()]
+    first, *others = case.reply.messages()
+    messages = [(case, first)]
+    for text in others:
+        last = messages[-1][1]
+        if leads_into(last, text):
+            messages[-1] = case, f"{last}\n{text}"
+        else:
+            messages.append((case, text))
     later = bank.cases[number + 1 : number + 2]
     if (
         later

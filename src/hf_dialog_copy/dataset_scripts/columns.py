@@ -40,7 +40,6 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     ),
     "date": ("date",),
     "time": _TIMES,
-    "agent": ("(agent|assignee|operator|advis[eo]r)(name|id|e?mail)?",),
     "lines": ("lines",),
     "weight": ("weight",),
     "parent": ("(in)?(response|reply)to(tweet|status|message|comment|post)?(id)?|parent(\\w*id)?",),
@@ -60,6 +59,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
 }
 _PUBLIC = re.compile("(is)?public")
 _PRIVATE = re.compile("(is)?(private|internal|note|privatenote|internalnote|内部备注)")
+_AGENT = re.compile("(agent|assignee|operator|advis[eo]r)(name|id|e?mail)?")
 _KIND = re.compile("(message|comment|part)?(type|kind)|visibility")
 
 
@@ -82,6 +82,7 @@ class Columns:
         self._found: dict[str, str | None] = {}
         self.public = [name for name in names if _PUBLIC.fullmatch(_plain(name))]
         self.private = [name for name in names if _PRIVATE.fullmatch(_plain(name))]
+        self.agents = [name for name in names if _AGENT.fullmatch(_plain(name))]
         self.kinds = [name for name in names if _KIND.fullmatch(_plain(name))]
 
     def __getitem__(self, field: str) -> str | None:

@@ -49,7 +49,7 @@ def time_of(value: str, readings: Sequence[bool]) -> int:
     if _NUMBER.fullmatch(value):
         number = float(value.replace(",", "."))
         return next((int(number / unit) for unit in (1, 1e3, 1e6) if 1e9 < number / unit < 4e9), 0)
-    with suppress(InputError):
+    with suppress(InputError, ValueError, OverflowError):
         if _DATE.search(value) and 0 < (seconds := _key(value, readings[0])) < 4e9:
             return int(seconds)
     return 0

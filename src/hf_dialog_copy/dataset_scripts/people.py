@@ -49,11 +49,12 @@ def customer_of(record: Mapping[str, Any], columns: Columns) -> tuple[Person, ..
 
 def agent_of(record: Mapping[str, Any], columns: Columns) -> str:
     """A digest of whoever the record says answered, if it has a column for that."""
-    if columns["agent"] in (columns["reply"], columns["text"]):
-        return ""
-    if isinstance(given := record.get(columns["agent"] or ""), Mapping):
-        return digest_of(person_in(given))
-    return agent_digest(cell(record, columns["agent"]))
+    names = [name for name in columns.agents if name not in (columns["reply"], columns["text"])]
+    found = (
+        digest_of(person_in(record[n])) if isinstance(record[n], Mapping) else cell(record, n)
+        for n in names
+    )
+    return agent_digest(*(its for its in found if its.casefold() not in ("true", "false")))
 
 
 def digest_of(person: Person) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..dialogue import ASSISTANT, Dialogue, Person, Turn, alternating
 from ..dialogue.roles import usual_role
+from ..dialogue.turns import DETAILS, with_details
 from ..text.cleaning import message_text
 from ..utils.errors import InputError, located
 from .columns import Columns, NoMessages, columns_of
@@ -70,6 +71,7 @@ class _Reader:
         messages = record.get(columns["messages"])
         if isinstance(messages, list | tuple):
             its_id = "" if columns["id"] == columns["messages"] else cell(record, columns["id"])
+            messages = with_details(messages, record.get(DETAILS))
             chat = [message.within(record, columns) for message in self._messages(messages)]
             if chat:
                 customer = customer_of(record, columns)

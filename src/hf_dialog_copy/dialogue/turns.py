@@ -1,12 +1,13 @@
 """Turns, dialogues and examples. Every reader yields these, and every later step takes them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 USER, ASSISTANT, TOOL = "user", "assistant", "tool"
 MAX_MESSAGE_CHARACTERS = 1_000_000
+DETAILS = "reply_details"
 UNNAMED = "unnamed-"  # with its number in the data, the id of a dialogue that was given none
 
 
@@ -37,12 +38,14 @@ class Turn(NamedTuple):
         rest = iter(lines)
         return ["\n".join(islice(rest, count)) for count in self.lines]
 
+    def details(self) -> dict[str, Any]:
+        time = self.time and datetime.fromtimestamp(self.time, UTC).isoformat()
+        known = {"lines": list(self.lines), "agent": self.agent, "time": time}
+        return {name: value for name, value in known.items() if value}
+
     def to_messages(self) -> list[dict[str, Any]]:
         own: dict[str, Any] = {"role": self.role, "content": self.content}
-        time = self.time and datetime.fromtimestamp(self.time, UTC).isoformat()
-        known = {"act": self.act, "lines": list(self.lines), "agent": self.agent, "time": time}
-        own |= {name: value for name, value in known.items() if value}
-        own |= {} if self.weight else {"weight": 0}
+        own |= ({"act": self.act} if self.act else {}) | ({} if self.weight else {"weight": 0})
         return [own, *({"role": TOOL, "content": record} for record in self.records)]
 
 
@@ -69,7 +72,22 @@ class Dialogue(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """One line of canonical JSON Lines."""
-        return {"id": self.id, "messages": [m for turn in self.turns for m in turn.to_messages()]}
+        messages, details = list[dict[str, Any]](), []
+        for turn in self.turns:
+            details += [{"message": len(messages)} | its] if (its := turn.details()) else []
+            messages += turn.to_messages()
+        return {"id": self.id, "messages": messages} | ({DETAILS: details} if details else {})
+
+
+def with_details(messages: Sequence[Any], details: Any) -> list[Any]:
+    """The messages of a line that `Dialogue.to_dict` gave, each with its own details."""
+    given = (
+        (dict(its) for its in details if isinstance(its, Mapping))
+        if isinstance(details, list)
+        else ()
+    )
+    by_place = {str(its.pop("message", "")): its for its in given}
+    return [{**m, **by_place[str(n)]} if str(n) in by_place else m for n, m in enumerate(messages)]
 
 
 class Example(NamedTuple):

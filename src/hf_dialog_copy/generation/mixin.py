@@ -95,7 +95,8 @@ class DialogGenerationMixin(Decoder, GenerationMixin):
         for prompt, its, act, fields in zip(prompts, cases, acts, found, strict=True):
             given = [case[-1].content for case in its] if are_given else []
             facts = Facts(prompt.turns, self.vocabulary)
-            own = [bank.replies[n] for n in bank.cases_by(prompt.sender.agent)[-_SIGNED:]]
+            agent = prompt.sender.agent
+            own = [bank.replies[n] for n in bank.cases_by(agent)[-_SIGNED:]] if agent else None
             guard = Guard(
                 bank.shared.limits, facts, config.reply_role, given, prompt.sender.now, own
             )

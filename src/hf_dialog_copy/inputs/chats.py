@@ -91,7 +91,9 @@ def prompt_for(
     if follow_up and len(turns) > 1 and turns[-1].role == config.reply_role:
         *turns, asked, last = turns
         turns, sent = [*turns, asked._replace(records=asked.records + last.records)], last.content
-    return Prompt(with_facts(turns, facts), sender=Sender(agent_digest(agent or ""), now, sent))
+    return Prompt(
+        with_facts(turns, facts), sender=Sender(agent_digest(str(agent or "")), now, sent)
+    )
 
 
 def read_typed(typed: str) -> str:

@@ -57,7 +57,7 @@ class Guard:
     Args:
         given: The replies of a caller's own cases.
         now: The time that a greeting should fit.
-        own: Some earlier replies of the agent who will send it.
+        own: Some earlier replies of the agent who will send it, if they are known.
     """
 
     def __init__(
@@ -67,14 +67,13 @@ class Guard:
         reply_role: str,
         given: Sequence[str] = (),
         now: datetime | None = None,
-        own: Sequence[str] = (),
+        own: Sequence[str] | None = None,
     ) -> None:
         self.limits, self._facts, self._given = limits, facts, given
         self._titles = Titles(facts.turns, facts.fields.values(), reply_role)
         self.now = now
-        self._initials = initials_in(
-            own or (t.content for t in facts.turns if t.role == reply_role)
-        )
+        earlier = (turn.content for turn in facts.turns if turn.role == reply_role)
+        self._initials = initials_in(earlier if own is None else own)
 
     @cached_property
     def _own(self) -> _Sources:

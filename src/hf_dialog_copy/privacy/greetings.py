@@ -18,12 +18,15 @@ def _table(name: str) -> dict[str, list[str]]:
     return {form.lower(): row for row in rows for form in row[1:] if form != row[_ANY]}
 
 
-_OPENING, _ANYWHERE = _table("opening_by_hour"), _table("by_hour")
+_OPENING, _GREETINGS, _WISHES = map(_table, ("opening_by_hour", "by_hour", "wishes_by_hour"))
+# "Evening Standard", "a good night's sleep" and "a good morning flight" are none of these.
 _find_forms = regex.compile(
-    r"(?i)(?<=^ ?)(\L<opening>)(?=[,!.]| \[| (?-i:\p{Lu})|$)"
-    r"|(?<!\p{Latin})(\L<anywhere>)(?!\p{Latin})",
+    r"(?i)(?<=^ ?)(?P<opening>\L<opening>)(?=,? \[|[!.])"
+    r"|(?<![\p{L}/]|\b(?:an?|the) )(?P<greeting>\L<greetings>)(?![\p{Latin}/]|吗)"
+    r"|\b(?P<wish>\L<wishes>)(?![\p{L}'’/]| (?!ahead|and|too)(?-i:\p{Ll}))",
     opening=_OPENING,
-    anywhere=_ANYWHERE,
+    greetings=_GREETINGS,
+    wishes=_WISHES,
 ).finditer
 
 
@@ -36,15 +39,15 @@ def for_the_hour(words: Sequence[str], begun: Sequence[str], now: datetime | Non
 
     >>> words = Text.of("Good morning! Have a nice evening.").words
     >>> Text(for_the_hour(words, [], None)).string
-    'Hello! Have a nice day.'
+    ' Hello! Have a nice day.'
     >>> Text(for_the_hour(words, [], datetime(2027, 1, 4, 15))).string
-    'Good afternoon! Have a nice afternoon.'
+    ' Good afternoon! Have a nice afternoon.'
     """
     text, fitted = Text([*begun, *words]), [*begun, *words]
     for found in _find_forms(text.string):
         (start, end), old = text.words_at(*found.span()), found[0]
-        is_free = found[1] and (start >= len(begun) or old.lower() not in _ANYWHERE)
-        row = (_OPENING if is_free else _ANYWHERE).get(old.lower())
+        rows = _GREETINGS | _WISHES | (_OPENING if start == len(begun) == 0 else {})
+        row = rows.get(old.lower())
         if row and (form := row[part_of_day(now)]).lower() != old.lower():
             new = Text.of(_cased_like(form, old)).words
             if fitted[start : len(begun)] == new[: max(0, len(begun) - start)]:

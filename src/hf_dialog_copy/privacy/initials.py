@@ -6,16 +6,16 @@ import regex
 
 from ..text import Text
 
-# A star or a dash also stands before "USA" in a list, so those must follow the end of a sentence.
+# They end a message. A dash also stands before an airport's code, so it must follow a sentence.
 _find_initials = regex.compile(
-    r"(?m) *(?:\^ ?|(?<=[.!?\p{Extended_Pictographic}] *)[-–*~/] ?)(\p{Lu}{2,3})\b(?=\.? *$| +http)"
-    r"|(?<=^| )\^(\p{Lu}{1,3})\b"
+    r" *(?:\^ ?|(?<=[.!?\p{Extended_Pictographic}] *)[-–*~/] ?)(\p{Lu}{2,3})"
+    r"(?=\.?(?: +https?://\S+| +\(?\d/\d\)?)*\s*\Z)"
 ).finditer
 _CHARACTERS = 200  # from a reply's end
 
 
 def initials_in(replies: Iterable[str]) -> set[str]:
-    return {m[1] or m[2] for reply in replies for m in _find_initials(reply[-_CHARACTERS:])}
+    return {m[1] for reply in replies for m in _find_initials(reply[-_CHARACTERS:])}
 
 
 def without_initials(words: Sequence[str], begun: Sequence[str], own: Container[str]) -> list[str]:
@@ -27,6 +27,6 @@ def without_initials(words: Sequence[str], begun: Sequence[str], own: Container[
     text, kept = Text([*begun, *words]), [*begun, *words]
     for found in _find_initials(text.string):
         start, end = text.words_at(*found.span())
-        if (found[1] or found[2]) not in own and start >= len(begun):
+        if found[1] not in own and start >= len(begun):
             kept[start:end] = [""] * (end - start)
     return kept[len(begun) :]

@@ -24,7 +24,12 @@ def may_end(sentences: Sequence[str], place: int) -> bool:
         return True
     last, following = sentences[place].rstrip()[-1:], sentences[place + 1]
     goes_on = following[:1] in ",;" or (last.isalnum() and following[:1].islower())
-    return not (last in ":,;：，" or goes_on or _is_a_step(following))
+    return not (last in ",;，" or goes_on or leads_into(sentences[place], following))
+
+
+def leads_into(text: str, following: str) -> bool:
+    """As a colon does, or a step of a list."""
+    return text.rstrip().endswith((":", "：")) or bool(_is_a_step(following))
 
 
 def kept_places(

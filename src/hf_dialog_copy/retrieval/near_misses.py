@@ -39,7 +39,7 @@ def asks_the_same(
     letters = list(filter(str.isalpha, asked + question))
     is_english = languages == ("en",) and sum(map(str.isascii, letters)) > 0.95 * len(letters)
     if not (may_run_model and is_english and (model := entailment_model())):
-        return _adds_no_word(asked, answer, languages)
+        return _has_the_same_words(asked, question, answer, languages)
     with _RUNNING:
         pairs = [(asked, question), (question, asked)]
         odds = model.predict(pairs, apply_softmax=True, show_progress_bar=False)
@@ -48,14 +48,19 @@ def asks_the_same(
     return bool(against <= _MOST_CONTRADICTION and (is_close or entailed >= _LEAST_ENTAILMENT))
 
 
-def _adds_no_word(asked: str, answer: Answer, languages: tuple[str, ...]) -> bool:
+def _has_the_same_words(
+    asked: str, question: str, answer: Answer, languages: tuple[str, ...]
+) -> bool:
     """The strict test. It fails many a paraphrase, which is then offered as not reliable."""
-    questions = " ".join([*answer.questions, answer.title]).strip() or answer.text
-    if not listed("turning").isdisjoint(_words(asked) - _words(questions)):
-        return False
-    known = _words(f"{questions} {answer.text}")
-    known |= {form for word in known for form in (word.removesuffix("s"), f"{word}s")}
-    return content_words(asked, languages) <= known
+
+    def covers(text: str, other: str) -> bool:
+        forms = {form for w in _words(text) for form in (w, w.removesuffix("s"), f"{w}s")}
+        return content_words(other, languages) <= forms
+
+    is_turned = not listed("turning").isdisjoint(_words(asked) - _words(question))
+    has_all = not answer.questions or covers(asked, question)
+    everything = " ".join([*answer.questions, answer.title, answer.text])
+    return has_all and covers(everything, asked) and not is_turned
 
 
 def _words(text: str) -> set[str]:

@@ -11,7 +11,7 @@ from ..text.runs import END, keys_of
 from .runs import ReplyWords
 
 TERMS = 2**17
-_UNLIKE, _ALIKE = 0.4, 0.8  # the overlaps between which a sentence comes to match another
+_UNLIKE, _ALIKE = 0.3, 0.95  # the overlaps between which a sentence comes to match another
 _SKIPPED = 0.5  # words that may come before a message, for each of its own
 
 Message = Sequence[str]  # its sentences
@@ -106,12 +106,8 @@ class Matches:
             references.offsets[theirs[found]],
         )
 
-    def anywhere(self) -> np.ndarray:
-        """[M, R] from 0 to 1, whether a reference holds all of a message's sentences."""
-        return np.multiply.reduceat(self.degrees[self._rows], self._starts)
-
     def at_start(self) -> np.ndarray:
-        """[M, R] the same, and before it says much else."""
+        """[M, R] from 0 to 1, whether a reference says all of a message before much else."""
         is_early = self.offsets[self._rows] <= self._latest[:, None]
         return np.multiply.reduceat(self.degrees[self._rows] * is_early, self._starts)
 

@@ -21,12 +21,19 @@ _STEM = 4  # letters, so that "shipped" is "ship"
 _PRIOR_CASES = 20  # made-up ones, so that a few real ones settle nothing
 _SAME = 0.75  # as a degree of `Matches`
 _SELDOM = 0.15  # of the conversations that hold a sentence
-_find_words = regex.compile(rf"{UNSPACED}{{1,2}}|[\w--{UNSPACED}]+", regex.V1).findall
+_find_words = regex.compile(
+    rf"(?=({UNSPACED}{{2}}))|([\w--{UNSPACED}]+|(?<!{UNSPACED}){UNSPACED}(?!{UNSPACED}))", regex.V1
+).findall
 
 
 @lru_cache(maxsize=8192)
 def stems_of(text: str) -> frozenset[str]:
-    return frozenset(word[:_STEM] for word in _find_words(text.casefold()))
+    """In a script without spaces, each two neighbouring characters are one.
+
+    >>> sorted(stems_of("Shipped 台灯坏")), sorted(stems_of("好"))
+    (['ship', '台灯', '灯坏'], ['好'])
+    """
+    return frozenset((pair or word)[:_STEM] for pair, word in _find_words(text.casefold()))
 
 
 class Habits(NamedTuple):

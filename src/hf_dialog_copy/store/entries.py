@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from ..dialogue import TOOL, UNNAMED, Dialogue, Turn, examples_of
+from ..dialogue.turns import DETAILS, with_details
 
 Origin = Literal["export", "added", "sent"]  # retraining replaces the first
 KEPT_ORIGINS = ("added", "sent")
@@ -108,7 +109,7 @@ class Entry(NamedTuple):
 def dialogue_of(record: dict[str, Any]) -> Dialogue:
     """Not by `join_runs`: other speakers may now have one role, and their turns stay apart."""
     turns: list[Turn] = []
-    for message in record["messages"]:
+    for message in with_details(record["messages"], record.get(DETAILS)):
         if message["role"] == TOOL:
             turns[-1] = turns[-1]._replace(records=(*turns[-1].records, message["content"]))
         else:

@@ -1,7 +1,7 @@
 """A text as numbered words, so that other packages can point at words without splitting any."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Self
@@ -57,6 +57,15 @@ class Text:
     def blanks(self) -> list[Span]:
         """Where it already holds blanks."""
         return [Span(n, n + 1, f" {w.strip()}") for n, w in enumerate(self.words) if is_blank(w)]
+
+    def spaced(self, places: Container[int]) -> tuple[list[str], list[int]]:
+        """Its words as if those at the `places` were words of letters, and where each is then."""
+        words, moved = list[str](), []
+        for place, word in enumerate(self.words):
+            is_joined = place in places and not word.startswith(" ")
+            words += [GLUE, f" {word}"] if is_joined else [word]
+            moved.append(len(words) - 1)
+        return words, moved
 
     def blanked(self, spans: Sequence[Span]) -> str:
         """The text with each span's blank in place of its words."""

@@ -46,6 +46,7 @@ def fit_on_validation(model: DialogModel, items: Sequence[TrainingExample]) -> N
         for example, own in progress_bar(examples, "Drafting replies", len(examples)):
             drafting = Drafting(model, prompt_of(example, config), None, own, rerank=False)
             item, pool = by_reply[id(example.reply)], drafting.pool(1)
+            assert pool  # only a follow-up can have none
             blanked = Text.of(item.template).blanked(item.private)
             features.append(pool.features)
             labels.append(were_said(drafting, pool, example.reply._replace(content=blanked)))

@@ -15,7 +15,7 @@ from ...retrieval.sentences import Matches, Sentences
 from ...text.sentences import split_sentences
 from .minimise import minimise
 
-_PULL, _PULL_ON_BIAS, _STEPS = 2.0, 0.1, 60
+_PULL, _PULL_ON_BIAS, _STEPS = 5.0, 0.1, 60
 _LEAST_SAME_WORDS = 1 / 3
 
 
