@@ -7,3 +7,4 @@ shift 3
 /usr/bin/time -f "Training took %E and at most %M kB." \
     dialog-copy train "$train" --output "$folder" "$@"
 dialog-copy evaluate "$folder" "$test" --predictions "$folder.predictions.jsonl"
+dialog-copy evaluate "$folder" "$test" --decoded

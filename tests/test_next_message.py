@@ -207,7 +207,11 @@ def test_an_agent_gets_their_own_wording_and_initials():
     assert offered(model, user("Thanks"), agent="rae")[0] == "It was a pleasure to help you. ^RR"
     assert not any("^RR" in text for text in offered(model, user("Thanks"), agent="kit"))
     assert not any("^" in text for text in offered(model, user("Thanks")))
-    signed = user("Hi"), assistant("Hello. ^RR"), user("Thanks")
+
+
+def test_with_no_agent_given_the_one_who_has_signed_here_goes_on():
+    model = model_of(*exchanges("Thanks", "It was a pleasure to help you ^RR"))
+    signed = user("Hi"), assistant("Hello ^RR"), user("Thanks")
     assert offered(model, *signed)[0].endswith("^RR")
     assert not any("^" in text for text in offered(model, *signed, agent=4711))
 

@@ -31,7 +31,7 @@ def ours(data: Path, work: Path, minutes: float) -> Scores:
         files = data / "train.jsonl.gz", work / f"ccn-{minutes:g}", data / "validation.jsonl.gz"
         model = train(*files, settings)
         seconds = round(time.monotonic() - started)
-        drafts = draft_replies(model, read_corpus(data / "test.jsonl.gz"))
+        drafts = draft_replies(model, read_corpus(data / "test.jsonl.gz"), decoded=True)
         references = [draft.example.reply.content for draft in drafts]
         return score([draft.reply for draft in drafts], references) | {"seconds": seconds}
 

@@ -94,11 +94,8 @@ class Drafting:
     def pool(self, count: int) -> Pool | None:
         """Its best never depends on `count`. It is None if no case goes on from what was sent."""
         sampler, bank, near = self.sampler, self.bank, self.neighbours
-        typed, sent, facts = (
-            self.prompt.prompt.begun,
-            self.prompt.prompt.sender.sent,
-            self.prompt.facts,
-        )
+        prompt, facts = self.prompt.prompt, self.prompt.facts
+        typed, sent = prompt.begun, prompt.sender.sent
         found = next_messages(near, sent, facts.template_of(typed)) if near else []
         references = References.of(found)
 
@@ -111,19 +108,18 @@ class Drafting:
         if near and sent and not typed:  # the network always finds something more to say
             return pool_of(past) if past else None
         if not (past and sampler.is_plain):
-            references = (
-                references if near and len(near.numbers) else sampled_references(sampler, bank)
-            )
+            if not (near and len(near.numbers)):
+                references = sampled_references(sampler, bank)
             return pool_of(credited(drafts_alone(sampler, bank, count), past), first=0)
         pool = pool_of(past)
         # Decoding takes longer than all the rest, and seldom wins.
-        is_open = chances_of(pool.features, self.model.config.choice).max() < RELIABLE
-        if not (is_open or sampler.has_read_a_record):
+        is_unsure = chances_of(pool.features, self.model.config.choice).max() < RELIABLE
+        if not (is_unsure or sampler.has_read_a_record):
             return pool
         if not (drafts := list(filter(self._has_the_act, likeliest_draft(sampler, bank, found)))):
             return pool
         pool = pool_of(credited(drafts, past))
-        is_new = is_open and near and near.familiarity < _UNLIKE_ANY_CASE
+        is_new = is_unsure and near and near.familiarity < _UNLIKE_ANY_CASE
         return pool._replace(first=0) if is_new and pool.features.fits[0] else pool
 
     def suggestions(self, chat: Chat, count: int) -> Suggestions:

@@ -21,7 +21,7 @@ from .sampling import Sampler
 
 _FLOOR = 0.005  # added to a share before its log is taken
 _TURNS, _CHARACTERS = 40, 4000  # that are searched for what has been said
-_WORDS_SCORED = 32
+_WORDS_SCORED = 16
 _FAMILIAR, _MOSTLY = 0.8, 0.8
 # Past these, a message does not fit the conversation, however many near cases hold it.
 _MOST_ECHO, _LEAST_UNUSUAL = 0.15, -2.5
