@@ -27,7 +27,6 @@ from .gaps import joined, kept_places
 from .phrase_rules import PhraseRules
 from .runs import ReplyWords, SharedRuns
 
-_SCARCE = 0.15
 _said_in = lru_cache(maxsize=32_768)(said_in)
 
 
@@ -160,11 +159,6 @@ class SharedWording:
     def share(self) -> float:
         """The same for all the replies together."""
         return float(self.shares @ self.words.lengths / max(1, len(self.words.words)))
-
-    @property
-    def is_scarce(self) -> bool:
-        """Whether agents write so freely that a draft can only string common words together."""
-        return self.share < _SCARCE
 
 
 def _settle_terms(

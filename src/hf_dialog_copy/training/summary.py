@@ -5,7 +5,7 @@ from ..privacy import privacy_report
 from .prepare import Prepared
 
 _ACTS_SHOWN = 12
-_MUCH_SHARED = 0.35
+_LITTLE_SHARED, _MUCH_SHARED = 0.15, 0.35
 
 
 def summary_of(data: Prepared) -> str:
@@ -49,7 +49,7 @@ def summary_of(data: Prepared) -> str:
 
 def _shared_wording(data: Prepared) -> str:
     share, least = data.bank.shared.share, data.config.min_customers
-    if data.bank.shared.is_scarce:
+    if share < _LITTLE_SHARED:
         outlook = (
             "Whole suggestions will be few and short. Similar cases are the help here, and "
             "approved answers can fill the gaps."
