@@ -11,7 +11,6 @@ from ..privacy.details import key_of
 from ..retrieval import CaseBank
 from ..retrieval.approved import Match
 
-_NEARLY = 0.1  # under its threshold
 _PARTICULAR = 30  # letters. A shorter answer may be part of a reply by chance
 _BLANK = re.compile(r"\{\{[^{}]*\}\}|\[[\w ]+\]")
 
@@ -45,7 +44,7 @@ def answers_for(bank: CaseBank, prompt: Prompt, count: int) -> tuple[list[Match]
     ]
     if asked := [match for match in matches if match.is_asked_for]:
         return asked[: max(1, count - 1)], []
-    near = [match for match in matches if match.similarity >= match.threshold - _NEARLY]
+    near = [match for match in matches if match.is_near]
     return [], near[:1] if count > 2 else []
 
 

@@ -14,6 +14,7 @@ from .near_misses import asks_the_same, entailment_model
 
 _MAX_SENTENCES, _CHARACTERS, _MIN_CHARACTERS = 40, 400, 4
 _BACKGROUND_QUANTILE, _MARGIN = 0.99, 0.05
+_NEARLY = 0.1  # under a threshold
 
 
 class _Bounds(NamedTuple):
@@ -30,8 +31,8 @@ _BY_MEANING, _BY_SPELLING = _Bounds(0.56, 0.48, 0.78), _Bounds(0.35, 0.25, 0.6)
 class Match(NamedTuple):
     answer: Answer
     similarity: float
-    threshold: float  # from which it is a close match
-    is_asked_for: bool  # whether it is that, and answers this very question
+    is_near: bool  # enough to be offered at all
+    is_asked_for: bool  # whether it answers this very question
 
 
 class ApprovedAnswers:
@@ -87,9 +88,10 @@ class ApprovedAnswers:
         order = np.where(similarities >= thresholds, similarities, similarities - thresholds)
         for key in np.argsort(-order, kind="stable"):
             if (owner := self._owners[key]) not in best and fits(answer := self.answers[owner]):
-                similarity, threshold = float(similarities[key]), float(thresholds[key])
-                is_asked = similarity >= threshold and self._answers(owner, pieces, table)
-                best[owner] = Match(answer, similarity, threshold, is_asked)
+                is_near = bool(similarities[key] >= thresholds[key] - _NEARLY)
+                is_close = bool(similarities[key] >= thresholds[key])
+                is_asked = is_close and self._answers(owner, pieces, table)
+                best[owner] = Match(answer, float(similarities[key]), is_near, is_asked)
             if len(best) == count:
                 break
         return list(best.values())

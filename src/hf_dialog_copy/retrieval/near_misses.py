@@ -38,29 +38,26 @@ def asks_the_same(
     languages = tuple(languages_of([asked, question]))
     letters = list(filter(str.isalpha, asked + question))
     is_english = languages == ("en",) and sum(map(str.isascii, letters)) > 0.95 * len(letters)
+    says_all = _covers(asked, question, languages)
+    adds = not _covers(" ".join([*answer.questions, answer.title, answer.text]), asked, languages)
     if not (may_run_model and is_english and (model := entailment_model())):
-        return _has_the_same_words(asked, question, answer, languages)
+        # This strict test fails many a paraphrase, which is then offered as not reliable.
+        is_turned = not listed("turning").isdisjoint(_words(asked) - _words(question))
+        return is_close and (says_all or not answer.questions) and not (adds or is_turned)
     with _RUNNING:
         pairs = [(asked, question), (question, asked)]
         odds = model.predict(pairs, apply_softmax=True, show_progress_bar=False)
-    labels = model.config.label2id
-    against, entailed = (odds[:, labels[name]].max() for name in ("contradiction", "entailment"))
-    return bool(against <= _MOST_CONTRADICTION and (is_close or entailed >= _LEAST_ENTAILMENT))
+    against, follows = (odds[:, model.config.label2id[n]] for n in ("contradiction", "entailment"))
+    # "What does it cost to return an item?" contradicts nothing, but asks something more.
+    is_narrower = says_all and adds and follows[1] < _LEAST_ENTAILMENT
+    is_alike = is_close or follows.max() >= _LEAST_ENTAILMENT
+    return bool(against.max() <= _MOST_CONTRADICTION and is_alike and not is_narrower)
 
 
-def _has_the_same_words(
-    asked: str, question: str, answer: Answer, languages: tuple[str, ...]
-) -> bool:
-    """The strict test. It fails many a paraphrase, which is then offered as not reliable."""
-
-    def covers(text: str, other: str) -> bool:
-        forms = {form for w in _words(text) for form in (w, w.removesuffix("s"), f"{w}s")}
-        return content_words(other, languages) <= forms
-
-    is_turned = not listed("turning").isdisjoint(_words(asked) - _words(question))
-    has_all = not answer.questions or covers(asked, question)
-    everything = " ".join([*answer.questions, answer.title, answer.text])
-    return has_all and covers(everything, asked) and not is_turned
+def _covers(text: str, other: str, languages: tuple[str, ...]) -> bool:
+    """Whether it has all the telling words of the `other`, in the singular or the plural."""
+    forms = {form for word in _words(text) for form in (word, word.removesuffix("s"), f"{word}s")}
+    return content_words(other, languages) <= forms
 
 
 def _words(text: str) -> set[str]:
