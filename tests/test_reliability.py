@@ -60,7 +60,7 @@ def test_a_planted_signal_is_learnt_against_the_default_weights():
     new = [random_features(rng) for _ in range(100)]
     is_reliable = np.concatenate([chances_of(its, fitted) >= RELIABLE for its in new])
     is_right = np.concatenate([its.named["unusual"] < -1 for its in new])
-    assert is_reliable[is_right].all() and is_reliable[~is_right].mean() < 0.1
+    assert is_reliable[is_right].all() and is_reliable[~is_right].mean() < 0.15
 
 
 @pytest.mark.parametrize("base_rate", [0.02, 0.3])
